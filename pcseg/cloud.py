@@ -1,0 +1,28 @@
+"""Points in memory, whatever file they came from."""
+
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Cloud:
+    """One row per point, in the file's order. What a file does not hold is all zero."""
+
+    xyz: np.ndarray  # (n, 3) float64, C order, in true metres; may hold non-finite values
+    return_number: np.ndarray  # uint8
+    number_of_returns: np.ndarray  # uint8
+    codes: np.ndarray  # the class codes: uint8 from LAS, int32 from other formats
+    withheld: np.ndarray  # bool
+
+    @classmethod
+    def from_xyz(cls, xyz: np.ndarray) -> Self:
+        blank = [np.zeros(len(xyz), dtype) for dtype in (np.uint8, np.uint8, np.uint8, np.bool_)]
+        return cls(np.ascontiguousarray(xyz, np.float64), *blank)
+
+    def __len__(self) -> int:
+        return len(self.xyz)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> Self:
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
