@@ -63,10 +63,13 @@ def house(site: Site, rect: Rect, style: Style) -> None:
 
 
 def town_house(site: Site, rect: Rect, style: Style) -> None:
-    eaves = _found(site, rect, 0) + STOREY * max(1, style.storeys * site.uniform(0.55, 1.35))
+    floor = _found(site, rect, 0)
+    eaves = floor + STOREY * max(1, style.storeys * site.uniform(0.55, 1.35))
+    if site.chance(0.4):
+        _add_balconies(site, rect.crosswise(), floor, eaves, depth=site.uniform(0.3, 1.2))
     if site.chance(0.3):  # a lower back part
-        outline, rect = rect, rect.part(0, 0.3, rect.length, 0.7 * rect.width)
-        build(site, outline, eaves - site.uniform(0.3, 1) * STOREY + 1, FLAT, 0)
+        build(site, rect, floor + max(2.4, (eaves - floor) * site.uniform(0.4, 0.9)), FLAT, 0)
+        rect = rect.part(0, 0.3, rect.length, 0.7 * rect.width)
     style.build(site, rect if site.chance(0.7) else rect.crosswise(), eaves)
 
 
@@ -81,10 +84,14 @@ def apartments(site: Site, rect: Rect, style: Style, storeys: int) -> None:
             penthouse = site.somewhere_on(rect, 0.6 * rect.length, 0.7 * rect.width)
             build(site, penthouse, eaves + STOREY * site.pick((1, 1, 3)), FLAT, 0)
     if site.chance(0.6):
-        for bay in rect.slices(site.uniform(7, 14)):
-            balconies = bay.part(0, 0, 4, bay.width + 3)
-            for storey in range(1, storeys):
-                site.add(Shape.BOX, balconies, floor + storey * STOREY, 0.3)
+        _add_balconies(site, rect, floor, eaves, depth=site.uniform(0.8, 1.8))
+
+
+def _add_balconies(site: Site, rect: Rect, floor: float, eaves: float, depth: float) -> None:
+    for bay in rect.slices(site.uniform(7, 14)):
+        slab = bay.part(0, 0, bay.length * site.uniform(0.3, 0.8), bay.width + 2 * depth)
+        for storey in range(1, round((eaves - floor) / STOREY)):
+            site.add(Shape.BOX, slab, floor + storey * STOREY, 0.3)
 
 
 def hall(site: Site, rect: Rect) -> None:

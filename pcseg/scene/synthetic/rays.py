@@ -80,6 +80,7 @@ class Rays:
         depth = rng.standard_exponential(len(ray)) * lobes.free_path[lobe]
         hit = np.flatnonzero(depth < 2 * half_chord)
         lobe, z = lobe[hit], (middle + half_chord - depth)[hit]
+        z += 0.2 * lobes.half_height[lobe] * rng.standard_normal(len(hit))  # twigs blur the outline
         stops = rng.random(len(hit)) < lobes.opacity[lobe]
         return Hits(ray[hit], lobes.z[lobe] + z, np.full(len(hit), Code.LOW_VEGETATION), stops)
 

@@ -27,7 +27,7 @@ class Sensor(NamedTuple):
 def scan(site: Site, foliage: Lobes, density: float) -> Cloud:
     sensor = Sensor(
         range_noise=0.01 * 8 ** site.uniform(0, 1) ** 1.5,
-        beam=site.uniform(0.02, 0.15),
+        beam=site.uniform(0.04, 0.32),
         dead_zone=site.uniform(0.5, 2.2),
         max_returns=site.pick((3, 4, 5, 5, 7)),
         max_angle=math.radians(site.uniform(6, 30)),
@@ -52,6 +52,7 @@ def _fly_strip(
     number, total = _return_numbers(echoes.ray), np.bincount(echoes.ray)[echoes.ray]
 
     z = echoes.z + rng.normal(0, sensor.range_noise, len(number))
+    z += (echoes.code == Code.BUILDING) * terrain.nearest(site.sag, *rays.at(echoes.ray, z))
     x, y = rays.at(echoes.ray, z)
     leaves = np.flatnonzero(echoes.code == Code.LOW_VEGETATION)
     height = z[leaves] - terrain.interpolate(terrain.heights, x[leaves], y[leaves])

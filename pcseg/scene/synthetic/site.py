@@ -17,6 +17,7 @@ class Site:
         self.rng, self.terrain, self.size = rng, terrain, terrain.size
         self.built = np.zeros_like(terrain.heights, bool)
         self.paved = np.zeros_like(self.built)
+        self.sag = 0.05 * rng.random() ** 2 * terrain.noise(2.5)  # no real roof is a perfect plane
         self.streets: list[Rect] = []
         self.car_parks: list[Rect] = []
         self.fences: list[Rect] = []

@@ -97,7 +97,7 @@ class Terrain:
             hills = np.hypot(hills, 0.1) * rng.choice([-1, 1])
         surface = hills * scale / 2 + self._ramp()[0] * rng.uniform(0, 2)
         slopes = np.hypot(*np.gradient(surface[::4, ::4], 4 * self.cell))
-        steepest = math.tan(math.radians(0.3 + 37 * rng.random() ** 1.7))
+        steepest = math.tan(math.radians(0.3 + 37 * rng.random() ** 1.3))
         surface *= steepest / np.quantile(slopes, 0.85)
         return surface - surface.min() + rng.uniform(10, 300)
 
@@ -123,3 +123,6 @@ class Terrain:
         bumps = 0.2 * self.noise(14) + 0.07 * self.noise(4.5) + 0.03 * self.noise(3 * self.cell)
         rocky = rng.uniform(0, 4) * rng.random() * self.patches(50, 0.3)
         self.heights += bumps * (rng.uniform(0.1, 1) + rocky)
+        if rng.random() < 0.2:  # outcrops: tall and steep like houses, but ground
+            crags = abs(self.noise(12) + 0.35 * self.noise(4))
+            self.heights += rng.uniform(1, 3.5) * crags * self.patches(45, 0.15)

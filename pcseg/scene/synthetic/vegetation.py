@@ -55,30 +55,30 @@ def _ground(site: Site, x: np.ndarray, y: np.ndarray) -> np.ndarray:
 def _trees(site: Site, places: Places, typical_height: float) -> np.ndarray:
     """Trees of one species. Rows are trees and columns are their boughs."""
     rng, (x, y) = site.rng, (values[:, None] for values in places)
-    species = site.pick(("broadleaf",) * 6 + ("conifer",) * 3 + ("palm",))
+    species = site.pick(("broadleaf",) * 11 + ("conifer",) * 6 + ("palm",))
     height = typical_height * rng.uniform(0.55, 1.25, x.shape)
     spread = (0.8 + height * site.uniform(0.17, 0.36)) * rng.uniform(0.75, 1.25, x.shape)
-    boughs = (len(x), 30)
+    boughs = (len(x), 42)
     rank = (np.arange(boughs[1]) + rng.random(boughs)) / boughs[1]  # 0 at the top
     bearing, lumps = rng.uniform(0, math.tau, boughs), rng.uniform(0.65, 1.35, boughs)
     if species == "broadleaf":
         reach = spread * np.sin(2.4 * rank**0.7) * rng.uniform(0.4, 1, boughs)
         level = height * (0.9 - site.uniform(0.4, 0.7) * rank**1.3)
-        radius = 0.33 * spread * lumps
+        radius = 0.28 * spread * lumps
         half_height = radius * site.uniform(0.7, 1.1)
     elif species == "conifer":
         reach = 0.5 * spread * rank * rng.uniform(0.4, 1, boughs)
         level = height * (0.97 - site.uniform(0.5, 0.85) * rank)
-        radius = spread * (0.07 + 0.27 * rank) * lumps
+        radius = spread * (0.07 + 0.23 * rank) * lumps
         half_height = 0.06 * height * lumps
-    else:  # six drooping fronds of five lobes each
+    else:  # six drooping fronds of seven lobes each
         bearing = bearing[:, :1] + np.arange(boughs[1]) % 6 * math.tau / 6
         reach = np.minimum(spread, 3.2) * rank
         level = height - 0.2 * lumps * reach**2
         radius, half_height = 0.6 * lumps, 0.4 * lumps
     ground = _ground(site, x, y)
     leafiness = site.uniform(0, 1)  # from bare in winter to dense and evergreen
-    free_path = 3.5 * 0.1**leafiness * rng.uniform(0.6, 1.5, x.shape)
+    free_path = 3.5 * 0.1**leafiness * rng.lognormal(rng.normal(0, 0.3, x.shape), 0.5, boughs)
     x_bough, y_bough = x + reach * np.cos(bearing), y + reach * np.sin(bearing)
     opacity = 0.12 + 0.55 * leafiness**2
     crowns = _lobes(x_bough, y_bough, ground + level, radius, half_height, free_path, opacity)
