@@ -1,0 +1,19 @@
+"""Read scans, and write them back with nothing changed but the labels."""
+
+from pcseg.io.formats import open_scan
+from pcseg.io.las.create import write_cloud
+from pcseg.io.paths import default_output, find_scans, output_name
+from pcseg.io.safe import atomic_write, check_writable
+from pcseg.io.scan import ReadOptions, Scan
+
+__all__ = [
+    "ReadOptions",
+    "Scan",
+    "atomic_write",
+    "check_writable",
+    "default_output",
+    "find_scans",
+    "open_scan",
+    "output_name",
+    "write_cloud",
+]

@@ -1,0 +1,24 @@
+"""Pick the reader by the file's suffix."""
+
+from contextlib import ExitStack
+from pathlib import Path
+
+from pcseg.io.faults import Fault, reading
+from pcseg.io.las.scan import LasScan
+from pcseg.io.paths import LAS_SUFFIXES, SCAN_SUFFIXES
+from pcseg.io.scan import ReadOptions, Scan
+
+_READERS = dict.fromkeys(LAS_SUFFIXES, LasScan)
+_DEFAULTS = ReadOptions()
+
+
+def open_scan(path: Path, options: ReadOptions = _DEFAULTS) -> Scan:
+    """Parse and check the header. The points stay on disk until `Scan.read`."""
+    with reading(path), ExitStack() as on_failure:
+        if not path.is_file():
+            raise Fault("there is no such file. Check the path.")
+        if not (reader := _READERS.get(path.suffix.lower())):
+            raise Fault(f"is not a scan. Convert it to one of {', '.join(SCAN_SUFFIXES)}.")
+        scan = reader(path, on_failure.enter_context(path.open("rb")), options)
+        on_failure.pop_all()
+    return scan

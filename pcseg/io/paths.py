@@ -1,0 +1,78 @@
+"""Which files are scans, which belong to them, and what their outputs are called."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from pcseg.errors import PcsegError
+from pcseg.io.faults import reading
+
+LAS_SUFFIXES = (".las", ".laz")
+CONVERTED_SUFFIXES = (".pcd", ".pts", ".xyz")
+SCAN_SUFFIXES = (*LAS_SUFFIXES, ".ply", *CONVERTED_SUFFIXES)
+COMPANION_SUFFIXES = (".prj", ".wdp")
+_COPC_SUFFIX = ".copc.laz"
+_OUTPUT_MARK = ".classified"
+
+
+def default_output(source: Path) -> Path:
+    stem, suffix = _split(Path(output_name(source)))
+    return source.with_name(stem + _OUTPUT_MARK + suffix)
+
+
+def output_name(source: Path) -> str:
+    converted = source.suffix.lower() in CONVERTED_SUFFIXES
+    return source.stem + ".ply" if converted else source.name
+
+
+def is_named_copc(path: Path) -> bool:
+    return path.name.lower().endswith(_COPC_SUFFIX)
+
+
+def companion(scan: Path, suffix: str) -> Path | None:
+    stems = (scan.stem, _split(scan)[0])
+    names = (stem + ending for stem in stems for ending in (suffix, suffix.upper()))
+    return next((path for path in map(scan.with_name, names) if path.is_file()), None)
+
+
+def find_scans(paths: Iterable[Path], *, skip_outputs: bool = True) -> list[Path]:
+    """Files as given, and the scans in and below each folder, sorted."""
+    scans = []
+    for path in paths:
+        with reading(path):
+            if not path.exists():
+                raise PcsegError(f"{path}: there is no such file or folder. Check the path.")
+            scans += _scans_in(path, skip_outputs) if path.is_dir() else [path]
+    return list(dict.fromkeys(scans))
+
+
+def _scans_in(folder: Path, skip_outputs: bool) -> list[Path]:
+    scans = sorted(path for path in _visible_files(folder) if path.suffix.lower() in SCAN_SUFFIXES)
+    wanted = [path for path in scans if not (skip_outputs and _is_output(path))]
+    if not wanted:
+        besides = f" other than *{_OUTPUT_MARK}.* outputs" if scans else ""
+        raise PcsegError(
+            f"{folder}: holds no scans{besides}. "
+            f"Name a file, or a folder with {', '.join(SCAN_SUFFIXES)} files."
+        )
+    return wanted
+
+
+def _visible_files(folder: Path) -> Iterator[Path]:
+    # Unlike rglob, this does not pass over an unreadable folder in silence.
+    with reading(folder), os.scandir(folder) as listing:
+        entries = [entry for entry in listing if not entry.name.startswith(".")]
+    for entry in entries:
+        if entry.is_dir(follow_symlinks=False):
+            yield from _visible_files(Path(entry))
+        elif not entry.is_dir():
+            yield Path(entry)
+
+
+def _is_output(path: Path) -> bool:
+    return f"{_OUTPUT_MARK}." in path.name.lower()
+
+
+def _split(path: Path) -> tuple[str, str]:
+    cut = len(path.name) - len(_COPC_SUFFIX if is_named_copc(path) else path.suffix)
+    return path.name[:cut], path.name[cut:]
