@@ -1,14 +1,22 @@
 """Pick the reader by the file's suffix."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from typing import BinaryIO
 
+from pcseg.io.converted.scan import ConvertedScan
 from pcseg.io.faults import Fault, reading
 from pcseg.io.las.scan import LasScan
-from pcseg.io.paths import LAS_SUFFIXES, SCAN_SUFFIXES
+from pcseg.io.paths import CONVERTED_SUFFIXES, LAS_SUFFIXES, SCAN_SUFFIXES
+from pcseg.io.ply.scan import PlyScan
 from pcseg.io.scan import ReadOptions, Scan
 
-_READERS = dict.fromkeys(LAS_SUFFIXES, LasScan)
+_READERS: dict[str, Callable[[Path, BinaryIO, ReadOptions], Scan]] = {
+    **dict.fromkeys(LAS_SUFFIXES, LasScan),
+    ".ply": PlyScan,
+    **dict.fromkeys(CONVERTED_SUFFIXES, ConvertedScan),
+}
 _DEFAULTS = ReadOptions()
 
 

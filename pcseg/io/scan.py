@@ -14,7 +14,7 @@ import numpy as np
 from pcseg.cloud import Cloud
 from pcseg.errors import PcsegError
 from pcseg.io.crs import Reference, resolve, to_metres
-from pcseg.io.faults import reading
+from pcseg.io.faults import Fault, reading
 from pcseg.io.paths import COMPANION_SUFFIXES, companion
 from pcseg.io.safe import atomic_write, check_space, check_writable, writing
 
@@ -32,6 +32,19 @@ class ReadOptions:
 
 def _unobserved(points: int) -> None:
     """The default progress callback."""
+
+
+def extremes(codes: np.ndarray) -> tuple[int, ...]:
+    return (int(codes.min()), int(codes.max())) if len(codes) else ()
+
+
+def check_fillable(name: str, present: np.dtype | None, wanted: np.dtype) -> None:
+    """`present` is None for a field that is not one plain number."""
+    if present is None or not np.can_cast(wanted, present):
+        raise Fault(
+            f"its field {name!r} cannot hold {wanted} values. "
+            "Choose another name, or remove that field first."
+        )
 
 
 class Scan(ABC):

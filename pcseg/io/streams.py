@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from pcseg.io.faults import damaged
+from pcseg.io.faults import damaged, wrong_count
 
 BLOCK_BYTES = 1 << 20  # stays in the processor's cache while several columns are picked from it
 
@@ -30,6 +30,14 @@ def copy_range(file: BinaryIO, start: int, end: int, out: BinaryIO) -> None:
 def blocks(count: int, row_size: int) -> Iterator[slice]:
     step = max(1, BLOCK_BYTES // row_size)
     return (slice(first, min(first + step, count)) for first in range(0, count, step))
+
+
+def check_rows(count: int, row_size: int, room: int, *, alone: bool = True) -> None:
+    """Compare a claimed count with the bytes. `alone`: nothing else is declared to lie in them."""
+    held, spare_bytes = divmod(room, row_size)
+    # Bytes after the last point are padding, unless they make up whole points.
+    if held < count or (alone and held > count and not spare_bytes):
+        raise wrong_count(count, held)
 
 
 def read_rows(

@@ -10,7 +10,7 @@ from pcseg.io.faults import Fault
 from pcseg.io.las.header import STANDARD_SIZES, Header
 from pcseg.io.las.points import standard_names
 from pcseg.io.las.vlr import EXTRA_BYTES, c_string, with_payload
-from pcseg.io.scan import FieldTypes
+from pcseg.io.scan import FieldTypes, check_fillable
 
 _DESCRIPTOR = struct.Struct("<2xBB32s156x")
 _TYPES = [np.dtype(f"<{code}") for code in "BbHhIiQqfd"]  # data types 1 to 10
@@ -48,7 +48,7 @@ def with_fields(header: Header, fields: FieldTypes) -> Header:
     added = {name: dtype for name, dtype in fields.items() if name not in names}
     for place, slot in enumerate(present):
         if slot.name in fields:
-            _check_fillable(slot, fields[slot.name])
+            check_fillable(slot.name, slot.dtype, fields[slot.name])
             descriptors[place * _DESCRIPTOR.size + _OPTIONS_BYTE] &= ~_HAS_LIMITS  # now stale
     if added:
         # A field's place is the sum of those before it, so nameless bytes need a descriptor too.
@@ -69,14 +69,6 @@ def with_fields(header: Header, fields: FieldTypes) -> Header:
 def _descriptors(header: Header) -> bytearray:
     payloads = header.payloads(EXTRA_BYTES)
     return bytearray().join(data[: len(data) - len(data) % _DESCRIPTOR.size] for data in payloads)
-
-
-def _check_fillable(slot: Slot, dtype: np.dtype) -> None:
-    if slot.dtype is None or not np.can_cast(dtype, slot.dtype):
-        raise Fault(
-            f"its field {slot.name!r} cannot hold {dtype} values. "
-            "Choose another name, or remove that field first."
-        )
 
 
 def _check_name(name: str, header: Header) -> None:

@@ -5,11 +5,12 @@ from typing import BinaryIO
 
 from pcseg.io.crs import Reference, from_geokeys, from_wkt
 from pcseg.io.crs.resolve import MAX_CRS_BYTES
-from pcseg.io.faults import damaged, wrong_count
+from pcseg.io.faults import damaged
 from pcseg.io.las import vlr
-from pcseg.io.las.chunks import Chunk, Compression, read_chunks
+from pcseg.io.las.chunks import Chunk, read_chunks
+from pcseg.io.las.compression import Compression
 from pcseg.io.las.header import Header, read_header
-from pcseg.io.streams import read_at, size_of
+from pcseg.io.streams import check_rows, read_at, size_of
 
 
 @dataclass(frozen=True)
@@ -38,12 +39,9 @@ def read_layout(file: BinaryIO) -> Layout:
     )
     end = min(start for start in (*tail_starts, size) if start >= header.point_start)
     if compression:
-        chunks = read_chunks(file, header, end)
+        chunks, end = read_chunks(file, header, end)
     else:
-        held, spare_bytes = divmod(end - header.point_start, header.point_size)
-        # Bytes after the last point are padding, unless they make up whole points.
-        if held < header.count or (held > header.count and not spare_bytes):
-            raise wrong_count(header.count, held)
+        check_rows(header.count, header.point_size, end - header.point_start)
         chunks, end = [], header.point_start + header.count * header.point_size
     evlrs = vlr.read_evlrs(file, header.evlr_start, header.evlr_count, size)
     return Layout(header, compression, chunks, end, evlrs, size)

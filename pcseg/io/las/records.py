@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from pcseg.io.las import codec
+from pcseg.io.las.decode import decode
 from pcseg.io.las.layout import Layout
 from pcseg.io.safe import check_space, writing
 from pcseg.io.streams import blocks, read_rows
@@ -36,7 +36,7 @@ class Records:
         """All records, in the spans that are fastest."""
         if self._plain:
             return self.read(blocks(self._header.count, self._header.point_size))
-        decoded = codec.decode(self._file, self._header, self._chunks)
+        decoded = decode(self._file, self._header, self._chunks)
         return self._kept(decoded) if self._keep_decoded else decoded
 
     def read(self, spans: Iterable[slice]) -> Iterator[tuple[slice, np.ndarray]]:

@@ -13,7 +13,7 @@ from pcseg.io.las.layout import read_layout, stated_references
 from pcseg.io.las.records import Records
 from pcseg.io.las.writer import Writer
 from pcseg.io.paths import LAS_SUFFIXES, is_named_copc
-from pcseg.io.scan import Advance, Fields, FieldTypes, ReadOptions, Scan
+from pcseg.io.scan import Advance, Fields, FieldTypes, ReadOptions, Scan, extremes
 from pcseg.io.streams import column, widened
 
 
@@ -68,8 +68,8 @@ class LasScan(Scan):
         fields: Fields,
         advance: Advance,
     ) -> None:
-        extremes = () if codes is None or not len(codes) else (codes.min(), codes.max())
-        writer = self._writer(target, extremes, {name: v.dtype for name, v in fields.items()})
+        written = () if codes is None else extremes(codes)
+        writer = self._writer(target, written, {name: v.dtype for name, v in fields.items()})
         slots = [slot for slot in extra.slots(writer.header) if slot.name in fields]
 
         def patched_rows(spans: Iterable[slice]) -> Iterator[np.ndarray]:

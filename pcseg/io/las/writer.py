@@ -8,8 +8,9 @@ from typing import BinaryIO
 import numpy as np
 
 from pcseg.io.faults import Fault
-from pcseg.io.las import codec, vlr
-from pcseg.io.las.chunks import Chunk, Compression
+from pcseg.io.las import encode, vlr
+from pcseg.io.las.chunks import Chunk, batches
+from pcseg.io.las.compression import Compression
 from pcseg.io.las.copc import Octree
 from pcseg.io.las.extra import with_fields
 from pcseg.io.las.header import COMPRESSED
@@ -33,7 +34,7 @@ class Writer:
         header = with_fields(source.header, fields)
         vlrs, format_byte = header.vlrs, header.point_format
         if target.suffix.lower() == ".laz":
-            compression, self._counts = codec.plan(header, source.compression, source.chunks)
+            compression, self._counts = encode.plan(header, source.compression, source.chunks)
             vlrs = vlr.with_payload(vlrs, vlr.LASZIP, bytes(compression))
             format_byte = header.format_byte if header.compressed else format_byte | COMPRESSED
             self._octree = Octree(file, source) if source.is_copc else None
@@ -78,9 +79,9 @@ class Writer:
             for rows in rows_of(blocks(header.count, header.point_size)):
                 out.write(rows.data)
             return []
-        batches = list(codec.batches(self._counts, header.point_size))
-        batched = zip(rows_of(span for span, _ in batches), (n for _, n in batches), strict=True)
-        return codec.encode(out, header, batched)
+        planned = list(batches(self._counts, header.point_size))
+        batched = zip(rows_of(span for span, _ in planned), (n for _, n in planned), strict=True)
+        return encode.encode(out, header, batched)
 
     def _copy_tail(self, out: BinaryIO) -> Callable[[int], int]:
         """Copy what follows the points; return a map from its old offsets to the new."""

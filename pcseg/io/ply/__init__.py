@@ -1,0 +1,1 @@
+"""PLY, text and binary. Only the values that change are rewritten."""

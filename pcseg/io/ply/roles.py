@@ -1,0 +1,60 @@
+"""Which vertex property means what, under the names that common programs use."""
+
+import re
+
+import numpy as np
+
+from pcseg.io.faults import Fault
+from pcseg.io.ply.header import Element
+
+NO_CODE = -1  # for a label that is no whole number, such as NaN
+_NAMES = {
+    "x": ("x",),
+    "y": ("y",),
+    "z": ("z",),
+    "codes": ("classification", "class", "label"),
+    "return_number": ("returnnumber", "returnnum"),
+    "number_of_returns": ("numberofreturns", "numreturns"),
+    "withheld": ("withheld", "withheldflag"),
+}
+_OTHER_MEASUREMENTS = {"red", "green", "blue", "alpha", "nx", "ny", "nz", "intensity", "gpstime"}
+
+
+def find_roles(vertex: Element, label_field: str | None) -> dict[str, int]:
+    """The place of each property that a Cloud needs, by the name of the Cloud's field."""
+    scalars = {p.name: i for i, p in enumerate(vertex.properties) if p.length_dtype is None}
+    # Reversed, so that "x" outranks a later "scalar_X".
+    places = {_plain(name): place for name, place in reversed(scalars.items())}
+    roles = {
+        role: places[name]
+        for role, names in _NAMES.items()
+        for name in reversed(names)
+        if name in places
+    }
+    listed = ", ".join(map(repr, scalars)) or "none"
+    if not roles.keys() >= {"x", "y", "z"}:
+        raise Fault(f"its points lack x, y or z (they have {listed}). Export it with all three.")
+    if label_field is not None:
+        place = scalars.get(label_field, places.get(_plain(label_field)))
+        if place is None or place in (roles["x"], roles["y"], roles["z"]):
+            raise Fault(
+                f"{label_field!r} is no label property. Give --label-field one of {listed}."
+            )
+        roles["codes"] = place
+    return roles
+
+
+def is_measurement(name: str) -> bool:
+    return _plain(name) in _OTHER_MEASUREMENTS
+
+
+def whole_numbers(values: np.ndarray, dtype: np.dtype, otherwise: int) -> np.ndarray:
+    if np.can_cast(values.dtype, dtype):
+        return values
+    with np.errstate(invalid="ignore"):
+        cast = values.astype(dtype)
+        return np.where(cast == values, cast, otherwise)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"^scalar_|[\W_]", "", name.lower())

@@ -1,0 +1,118 @@
+"""A PLY file as a Scan."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from pcseg.cloud import Cloud
+from pcseg.io.faults import Fault
+from pcseg.io.ply.binary import binary_body
+from pcseg.io.ply.body import Edit
+from pcseg.io.ply.header import read_header
+from pcseg.io.ply.roles import NO_CODE, find_roles, is_measurement, whole_numbers
+from pcseg.io.ply.text import TextBody
+from pcseg.io.scan import Advance, Fields, FieldTypes, ReadOptions, Scan, check_fillable, extremes
+from pcseg.io.streams import copy_range, size_of
+
+_NEW_LABEL = "classification"
+
+
+class PlyScan(Scan):
+    asprs = False
+    output_suffixes = (".ply",)
+
+    def __init__(self, path: Path, file: BinaryIO, options: ReadOptions) -> None:
+        self._header = header = read_header(file)
+        self._properties = header.vertex.properties
+        self._roles = find_roles(header.vertex, options.label_field)
+        self._body = (TextBody if header.encoding == "ascii" else binary_body)(file, header)
+        self._codes_read: np.ndarray | None = None
+        self.has_labels = "codes" in self._roles
+        super().__init__(path, file, header.vertex.count, [], options)
+
+    def _format_name(self) -> str:
+        return "PLY, " + self._header.encoding.replace("_", " ").replace("ascii", "text")
+
+    def _field_names(self) -> list[str]:
+        return [known.name for known in self._properties]
+
+    def _read(self, advance: Advance) -> Cloud:
+        cloud = Cloud.from_xyz(np.empty((self.count, 3)))
+        cloud = replace(cloud, codes=np.zeros(self.count, np.int32))
+        for span, columns in self._body.columns(list(self._roles.values())):
+            for role, values in zip(self._roles, columns, strict=True):
+                if role in "xyz":
+                    with np.errstate(invalid="ignore"):  # widening a signalling NaN
+                        cloud.xyz[span, "xyz".index(role)] = values
+                else:
+                    into, blank = getattr(cloud, role), NO_CODE if role == "codes" else 0
+                    into[span] = whole_numbers(values, into.dtype, blank)
+            advance(span.stop - span.start)
+        self._codes_read = cloud.codes.copy() if self.has_labels else None
+        return cloud
+
+    def _prepare(self, target: Path, codes: Collection[int], fields: FieldTypes) -> int:
+        added = [dtype for name, dtype in fields.items() if self._place_for(name, dtype) is None]
+        if len(codes):
+            label_type = self._label_type(codes, fields)
+            added += [] if self.has_labels else [label_type]
+        bytes_per_byte = 3 if isinstance(self._body, TextBody) else 1
+        return size_of(self._file) + self.count * bytes_per_byte * sum(t.itemsize for t in added)
+
+    def _write(
+        self,
+        target: Path,
+        out: BinaryIO,
+        codes: np.ndarray | None,
+        fields: Fields,
+        advance: Advance,
+    ) -> None:
+        edits = {} if codes is None else self._label_edit(codes, fields)
+        for name, values in fields.items():
+            place = self._place_for(name, values.dtype)
+            dtype = values.dtype if place is None else self._properties[place].dtype
+            edits[name] = Edit(place, self._header.stored(dtype), values)
+        added = {name: edit.dtype for name, edit in edits.items() if edit.place is None}
+        out.write(self._header.with_properties(added))
+        copy_range(self._file, self._header.size, self._body.start, out)
+        end = self._body.write(out, list(edits.values()), advance)
+        copy_range(self._file, end, size_of(self._file), out)
+
+    def _label_edit(self, codes: np.ndarray, fields: Collection[str]) -> dict[str, Edit]:
+        if not self.has_labels:
+            return {_NEW_LABEL: Edit(None, self._label_type(extremes(codes), fields), codes)}
+        if self._codes_read is None:
+            self._read(lambda _: None)
+        place, changed = self._roles["codes"], codes != self._codes_read
+        dtype = self._label_type(extremes(codes[changed]), fields)
+        return {self._properties[place].name: Edit(place, dtype, codes, changed)}
+
+    def _label_type(self, codes: Collection[int], fields: Collection[str]) -> np.dtype:
+        if not self.has_labels:
+            if _NEW_LABEL in (*fields, *self._field_names()):
+                raise Fault(f"the labels need the name {_NEW_LABEL!r}. Rename the other field.")
+            return self._header.stored("u1" if all(0 <= code <= 255 for code in codes) else "i4")
+        name, dtype, _ = self._properties[self._roles["codes"]]
+        for code in codes:
+            if np.array(code).astype(dtype).item() != code:
+                raise Fault(
+                    f"its property {name!r} ({dtype.name}) cannot hold class {code}. "
+                    "Put the labels in an extra field with --write-to NAME."
+                )
+        return dtype
+
+    def _place_for(self, name: str, dtype: np.dtype) -> int | None:
+        """The property that an extra field fills, or None if it is a new one."""
+        if not name.isprintable() or name.split() != [name]:
+            raise Fault(f"{name!r} cannot name a PLY property. Use one word of plain characters.")
+        if name not in self._field_names():
+            return None
+        place = self._field_names().index(name)
+        if place in self._roles.values() or is_measurement(name):
+            raise Fault(f"{name!r} holds its own data. Choose another name for the extra field.")
+        known = self._properties[place]
+        check_fillable(name, known.dtype if known.length_dtype is None else None, dtype)
+        return place
