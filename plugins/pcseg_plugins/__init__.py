@@ -1,0 +1,1 @@
+"""The custom operators. Only `definitions` and `torch_ops` import PyTorch."""

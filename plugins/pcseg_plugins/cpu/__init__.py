@@ -1,0 +1,1 @@
+"""Numba kernels. Each runs on one thread without the GIL, so callers choose the parallelism."""
