@@ -1,0 +1,41 @@
+"""Label every point of a lidar scan."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from pcseg.errors import PcsegError as PcsegError
+
+if TYPE_CHECKING:
+    from pcseg.cloud import Cloud as Cloud
+    from pcseg.evaluation.scoring import evaluate as evaluate
+    from pcseg.exporting import export as export
+    from pcseg.io import ReadOptions as ReadOptions
+    from pcseg.prediction.files import predict as predict
+    from pcseg.prediction.options import Options as Options
+    from pcseg.runtime.loading import load_model as load_model
+    from pcseg.training.run import train as train
+
+# Imported on first use, so that the command line starts at once and predicts without PyTorch.
+_HOMES = {
+    "Cloud": "cloud",
+    "Options": "prediction.options",
+    "ReadOptions": "io",
+    "evaluate": "evaluation.scoring",
+    "export": "exporting",
+    "load_model": "runtime.loading",
+    "predict": "prediction.files",
+    "train": "training.run",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'pcseg' has no attribute {name!r}")
+    try:
+        return getattr(import_module(f"pcseg.{_HOMES[name]}"), name)
+    except ModuleNotFoundError as error:
+        if error.name not in ("torch", "onnxscript"):
+            raise
+        raise PcsegError(
+            f'`{name}` needs {error.name}. In pcseg\'s folder, run: pip install ".[train]"'
+        ) from error

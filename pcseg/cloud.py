@@ -26,3 +26,10 @@ class Cloud:
 
     def __getitem__(self, rows: np.ndarray | slice) -> Self:
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+
+def count_codes(codes: np.ndarray) -> dict[int, int]:
+    """How many points have each code, in order of code."""
+    if codes.dtype == np.uint8:  # no sort needed
+        return {code: int(count) for code, count in enumerate(np.bincount(codes)) if count}
+    return dict(zip(*(part.tolist() for part in np.unique(codes, return_counts=True)), strict=True))

@@ -1,0 +1,3 @@
+from pcseg.cli import main
+
+main()

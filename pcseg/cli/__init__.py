@@ -1,0 +1,52 @@
+"""The command line: one thin module for each command."""
+
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from pcseg.cli import demo, evaluate, export, info, predict, train
+from pcseg.errors import PcsegError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    add_completion=False,
+)
+app.command("predict")(predict.command)
+app.command("eval")(evaluate.command)
+app.command("train")(train.command)
+app.command("export")(export.command)
+app.command("info")(info.command)
+app.command("demo")(demo.command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"pcseg {version('pcseg')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _overview(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Label every point of a lidar scan."""
+
+
+def main() -> None:
+    # pcseg has threads of its own; NumPy's would only spin beside them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Unwind on a polite kill, as on Ctrl-C, so that no partial file stays.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        app(prog_name="pcseg")
+    except PcsegError as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,28 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import pcseg
+from pcseg.cli import options
+
+
+def command(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A scan or a model.")],
+    units: options.Units = None,
+    crs: options.Crs = None,
+    label_field: options.LabelField = None,
+) -> None:
+    """Describe a scan, or show a model's card.
+
+    Example: pcseg info scan.las
+    """
+    from pcseg.cli.terminal import Terminal, print_table
+    from pcseg.describing import describe
+
+    description = describe(file, pcseg.ReadOptions(units, crs, label_field), Terminal())
+    for name, value in description.facts.items():
+        print(f"{name.capitalize() if name.islower() else name:14} {value}")
+    if description.classes:
+        print()
+        print_table(description.headers, description.classes)

@@ -1,0 +1,23 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Model = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE", help="An .onnx file or a run's folder. Default: the shipped model."
+    ),
+]
+Threads = Annotated[int | None, typer.Option(min=1, max=1024, help="Default: one for each core.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace existing outputs.")]
+Units = Annotated[
+    str | None,
+    typer.Option(help="The units of the coordinates: m, ft or us-ft, or XY,Z such as m,us-ft."),
+]
+Crs = Annotated[str | None, typer.Option(help="The scan's CRS, such as EPSG:2154.")]
+LabelField = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The field that holds the labels.")
+]

@@ -1,0 +1,64 @@
+"""Progress on stderr, and tables on stdout."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, TaskProgressColumn, TimeRemainingColumn
+from rich.progress import Progress as Bar
+from rich.table import Table
+
+from pcseg.evaluation.metrics import Scores
+from pcseg.progress import Advance, Progress
+
+
+def _console(*, stderr: bool = False, width: int | None = None) -> Console:
+    """Names come from users' files, so nothing in them is read as markup."""
+    return Console(stderr=stderr, width=width, markup=False, emoji=False, highlight=False)
+
+
+class Terminal(Progress):
+    def __init__(self) -> None:
+        self._console = _console(stderr=True)
+
+    @contextmanager
+    def stage(self, name: str, total: float) -> Iterator[Advance]:
+        columns = f"{name:10}", BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
+        live = self._console.is_terminal
+        with Bar(*columns, console=self._console, transient=True, disable=not live) as bar:
+            task = bar.add_task(name, total=total)
+            yield lambda done: bar.advance(task, done)
+
+    def note(self, message: str) -> None:
+        self._console.print(message, soft_wrap=True)
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for number, header in enumerate(headers):
+        table.add_column(header, justify="right" if number else "left")
+    for row in rows:
+        table.add_row(*row)
+    _console(width=10_000).print(table)  # a wrapped line is better than a number cut short
+
+
+def print_scores(scores: Scores, *, confusion: bool = False) -> None:
+    def percent(fraction: float) -> str:
+        return f"{100 * fraction:.1f}" if fraction >= 0 else "-"
+
+    columns = scores.names, scores.support, scores.iou, scores.precision, scores.recall, scores.f1
+    print_table(
+        ["Class", "Points", "IoU", "Precision", "Recall", "F1"],
+        ([name, f"{n:,}", *map(percent, rest)] for name, n, *rest in zip(*columns, strict=True)),
+    )
+    if confusion:
+        print()
+        rows = zip(scores.names, scores.confusion, strict=True)
+        print_table(
+            ["Truth \\ predicted", *scores.names],
+            ([name, *(f"{count:,}" for count in counts)] for name, counts in rows),
+        )
+    print(f"\nmIoU {percent(scores.miou)}, accuracy {percent(scores.accuracy)}")
+    if scores.unscored:
+        print(f"{scores.unscored:,} points are not scored: their true code is none of the classes.")

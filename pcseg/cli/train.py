@@ -1,0 +1,43 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import pcseg
+from pcseg.cli import options
+
+
+def command(
+    data: Annotated[
+        list[Path], typer.Argument(metavar="DATA...", help="Labelled scans, or folders.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="For the checkpoint and the model.")],
+    val: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="DATA", help="Scans to validate on. Default: areas held out of DATA."),
+    ] = None,
+    arch: Annotated[str | None, typer.Option(metavar="NAME", help="Default: kpconv-lite.")] = None,
+    config: Annotated[Path | None, typer.Option(metavar="FILE.toml", help="Settings.")] = None,
+    max_steps: Annotated[int | None, typer.Option(min=1, help="The budget in steps.")] = None,
+    max_minutes: Annotated[float | None, typer.Option(help="The budget in minutes.")] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on from the checkpoint.")] = False,
+    units: options.Units = None,
+    crs: options.Crs = None,
+    label_field: options.LabelField = None,
+    threads: options.Threads = None,
+) -> None:
+    """Train a network on labelled scans.
+
+    Example: pcseg train tiles/ --out run --max-minutes 10
+    """
+    from pcseg.cli.terminal import Terminal, print_scores
+
+    terminal = Terminal()
+    result = pcseg.train(
+        data, out, val=val or (), config=config, arch=arch, max_steps=max_steps,
+        max_minutes=max_minutes, resume=resume, threads=threads,
+        reading=pcseg.ReadOptions(units, crs, label_field), progress=terminal,
+    )  # fmt: skip
+    if result.scores:
+        print_scores(result.scores)
+    terminal.note(f"Wrote {result.checkpoint} and {result.model} after {result.steps:,} steps")

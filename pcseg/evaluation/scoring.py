@@ -1,0 +1,99 @@
+"""Scoring predicted files, or a model, on every point of labelled scans."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from pcseg import asprs
+from pcseg.card import PointClass
+from pcseg.cloud import Cloud
+from pcseg.errors import PcsegError
+from pcseg.evaluation.metrics import Scores, confusion_matrix
+from pcseg.evaluation.pairing import check_same_points, pair_with_predictions
+from pcseg.io import ReadOptions, find_scans, open_scan
+from pcseg.paths import Paths, StrPath, as_paths
+from pcseg.prediction.files import read_cloud
+from pcseg.prediction.labelling import label
+from pcseg.prediction.options import Options
+from pcseg.progress import SILENT, Progress
+from pcseg.runtime.loading import ModelSource, load_model
+
+_MOST_CODES = 256
+
+CodePairs = Counter[tuple[int, int]]  # points, by true and predicted code
+
+
+def evaluate(
+    truth: Paths,
+    *,
+    pred: StrPath | None = None,
+    model: ModelSource = None,
+    threads: int | None = None,
+    reading: ReadOptions = ReadOptions(),
+    progress: Progress = SILENT,
+) -> Scores:
+    """Score the file or folder `pred`, or else a model, which is the shipped one by default."""
+    if pred is not None and model is not None:
+        raise PcsegError("Give --pred or --model, not both.")
+    paths, pairs = find_scans(as_paths(truth)), CodePairs()
+    predictions = pair_with_predictions(as_paths(truth), Path(pred)) if pred else []
+    las = all([_is_las_with_labels(path, reading) for path in paths])  # noqa: C419
+    if pred:
+        for path, predicted_path in predictions:
+            _is_las_with_labels(predicted_path, reading)
+            with open_scan(path, reading) as scan, open_scan(predicted_path, reading) as predicted:
+                cloud, answer = read_cloud(scan, progress), predicted.read()
+                check_same_points(path, cloud, predicted_path, answer)
+            pairs += count_pairs(path, cloud.codes, answer.codes)
+        codes = sorted({code for pair in pairs for code in pair if code >= 0})
+        return scores_of(
+            pairs, [PointClass(name=asprs.name_of(c, asprs=las), codes=[c]) for c in codes]
+        )
+    runner, options = load_model(model), Options(threads=threads)
+    for path in paths:
+        with open_scan(path, reading) as scan:
+            cloud = read_cloud(scan, progress)
+        labels = label(_blinded(cloud), runner, options, progress, las=scan.asprs)
+        pairs += count_pairs(path, cloud.codes[~labels.kept], labels.codes[~labels.kept])
+    return scores_of(pairs, runner.card.classes)
+
+
+def _is_las_with_labels(path: Path, reading: ReadOptions) -> bool:
+    with open_scan(path, reading) as scan:
+        if not scan.has_labels:
+            raise PcsegError(f"{path} has no labels. Name their field with --label-field.")
+        return scan.asprs
+
+
+def _blinded(cloud: Cloud) -> Cloud:
+    """Noise codes and withheld flags are part of the truth, too."""
+    return replace(cloud, codes=np.zeros_like(cloud.codes), withheld=np.zeros_like(cloud.withheld))
+
+
+def count_pairs(path: Path, truth: np.ndarray, predicted: np.ndarray) -> CodePairs:
+    codes = np.union1d(np.unique(truth), np.unique(predicted))
+    if len(codes) > _MOST_CODES:
+        raise PcsegError(
+            f"{path} and its prediction hold {len(codes)} codes, and {_MOST_CODES} is the "
+            "limit. Name the field of classes with --label-field."
+        )
+    counts = confusion_matrix(codes.searchsorted(truth), codes.searchsorted(predicted), len(codes))
+    found = zip(*counts.nonzero(), strict=True)
+    return Counter({(int(codes[i]), int(codes[j])): int(counts[i, j]) for i, j in found})
+
+
+def scores_of(pairs: CodePairs, classes: Sequence[PointClass]) -> Scores:
+    place = {
+        code: number for number, point_class in enumerate(classes) for code in point_class.codes
+    }
+    confusion = np.zeros((len(classes), len(classes)), np.int64)
+    for (true, predicted), count in pairs.items():
+        if true in place and predicted in place:
+            confusion[place[true], place[predicted]] += count
+    if not confusion.any():
+        raise PcsegError("No point of the truth has a class to score. Give classified scans.")
+    unscored = pairs.total() - int(confusion.sum())
+    return Scores([point_class.name for point_class in classes], confusion, unscored)

@@ -1,0 +1,23 @@
+"""Paths as the API takes them."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from pcseg.errors import PcsegError
+
+StrPath = str | os.PathLike[str]
+Paths = StrPath | Iterable[StrPath]
+
+
+def as_paths(paths: Paths) -> list[Path]:
+    return [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(p) for p in paths]
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise PcsegError(
+            f"{folder} cannot be made a folder: {error.strerror}. Choose another place."
+        ) from error

@@ -1,0 +1,1 @@
+"""Labelling clouds and files."""

@@ -1,0 +1,25 @@
+"""The choices that a user has in a prediction."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Literal
+
+from pcseg.errors import PcsegError
+
+Extra = Literal["confidence", "entropy", "probabilities", "height_above_ground"]
+
+
+@dataclass(frozen=True)
+class Options:
+    keep: Collection[int] = ()  # more codes to leave as they are
+    reclassify_all: bool = False  # relabel the codes that the model cannot predict, too
+    write_to: str | None = None  # an extra field for the prediction, in place of the classification
+    extras: Collection[Extra] = ()
+    tile_size: float | None = None  # the longest side of a tile, in metres
+    threads: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.tile_size is not None and not 0 < self.tile_size < float("inf"):
+            raise PcsegError(f"The tile size is {self.tile_size}. Give a length above 0 metres.")
+        if self.threads is not None and not 1 <= self.threads <= 1024:
+            raise PcsegError(f"{self.threads} threads cannot be used. Give 1 to 1024.")

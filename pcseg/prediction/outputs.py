@@ -1,0 +1,52 @@
+"""Which file each input's labels go to."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from pcseg.errors import PcsegError
+from pcseg.io import default_output, find_scans, output_name
+from pcseg.paths import StrPath, make_folder
+
+
+def scans_with_places(inputs: Sequence[Path]) -> dict[Path, Path]:
+    """Each scan, and the subfolder that it was found in, which its output keeps."""
+    return {
+        source: source.parent.relative_to(given) if given.is_dir() else Path()
+        for given in inputs
+        for source in find_scans([given])
+    }
+
+
+def pair_with_outputs(inputs: Sequence[Path], output: StrPath | None) -> list[tuple[Path, Path]]:
+    found = scans_with_places(inputs)
+    if output is None:
+        pairs = [(source, default_output(source)) for source in found]
+    elif list(inputs) == list(found)[:1] and not _names_a_folder(output):
+        pairs = [(inputs[0], Path(output))]
+    elif Path(output).suffix.lower() in (".las", ".laz", ".ply") and not Path(output).is_dir():
+        raise PcsegError(f"{output} names one file, but the input is several. Give -o a folder.")
+    else:
+        # An output folder inside an input folder holds an earlier run's results.
+        folder = Path(output).resolve()
+        nested = any(given.resolve() in folder.parents for given in inputs)
+        pairs = [
+            (source, Path(output, below, output_name(source)))
+            for source, below in found.items()
+            if not (nested and folder in source.resolve().parents)
+        ]
+        for _, target in pairs:
+            make_folder(target.parent)
+    _refuse_clashes(pairs)
+    return pairs
+
+
+def _names_a_folder(output: StrPath) -> bool:
+    return Path(output).is_dir() or str(output).endswith(("/", "\\"))
+
+
+def _refuse_clashes(pairs: Sequence[tuple[Path, Path]]) -> None:
+    taken = {source.resolve(): f"the input {source}" for source, _ in pairs}
+    for source, target in pairs:
+        if clash := taken.get(target.resolve()):
+            raise PcsegError(f"The output of {source} would replace {clash}. Choose another -o.")
+        taken[target.resolve()] = f"that of {source}"

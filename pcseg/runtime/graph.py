@@ -1,0 +1,66 @@
+"""Splitting an ONNX graph into custom nodes and the standard parts between them."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import onnx
+
+from pcseg.errors import PcsegError
+from pcseg_plugins.operators import DOMAIN, OPERATORS, Operator
+
+
+@dataclass(frozen=True)
+class CustomNode:
+    inputs: list[str]
+    outputs: list[str]
+    operator: Operator
+    attributes: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class StandardPart:
+    inputs: list[str]
+    outputs: list[str]
+    model: onnx.ModelProto
+
+
+def split(model: onnx.ModelProto) -> Iterator[CustomNode | StandardPart]:
+    """The pieces in the order in which they run."""
+    graph = model.graph
+    last_use = {name: place for place, node in enumerate(graph.node) for name in node.input}
+    last_use |= {output.name: len(graph.node) for output in graph.output}
+    weights = {weight.name: weight for weight in graph.initializer}
+    types = {value.name: value for value in (*graph.input, *graph.value_info, *graph.output)}
+    end = 0
+    for custom, run in itertools.groupby(graph.node, lambda node: node.domain == DOMAIN):
+        nodes = list(run)
+        end += len(nodes)
+        if custom:
+            yield from map(custom_node, nodes)
+            continue
+        made = [name for node in nodes for name in node.output]
+        needed = sorted({name for node in nodes for name in node.input} - {*made, ""})
+        inputs = [name for name in needed if name not in weights]
+        outputs = [name for name in made if last_use.get(name, -1) >= end]
+        part = onnx.helper.make_graph(
+            nodes,
+            "part",
+            [types[name] for name in inputs],
+            [types[name] for name in outputs],
+            [weights[name] for name in needed if name in weights],
+        )
+        opsets = [opset for opset in model.opset_import if opset.domain != DOMAIN]
+        whole = onnx.helper.make_model(part, opset_imports=opsets, ir_version=model.ir_version)
+        yield StandardPart(inputs, outputs, whole)
+
+
+def custom_node(node: onnx.NodeProto) -> CustomNode:
+    values = {value.name: onnx.helper.get_attribute_value(value) for value in node.attribute}
+    kind = node.op_type, values.get("variant", b"").decode()
+    for operator in OPERATORS:
+        if (operator.op_type, operator.variant) == kind:
+            attributes = {name: values[name] for name in operator.attributes}
+            return CustomNode(list(node.input), list(node.output), operator, attributes)
+    raise PcsegError(f"The model needs the operator {node.op_type}. Upgrade pcseg to use it.")

@@ -1,0 +1,59 @@
+"""The model file: one ONNX graph, with its card and a checksum in the metadata."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import onnx
+from google.protobuf.message import DecodeError
+
+from pcseg.card import Card
+from pcseg.errors import PcsegError
+
+_CARD_KEY = "pcseg.card"
+_CHECKSUM_KEY = "pcseg.sha256"
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    graph: onnx.ModelProto
+    card: Card
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        damaged = PcsegError(
+            f"{path} is damaged or is not a pcseg model. "
+            "Copy it again, or make one from a checkpoint with `pcseg export`."
+        )
+        try:
+            graph = onnx.load_model_from_string(path.read_bytes())
+            metadata = {entry.key: entry.value for entry in graph.metadata_props}
+            card = Card.stored_in(path, metadata[_CARD_KEY])
+            if metadata[_CHECKSUM_KEY] != _checksum(graph, metadata[_CARD_KEY]):
+                raise damaged
+        except OSError as error:
+            raise PcsegError(
+                f"The model {path} cannot be read: {error.strerror}. Give an .onnx file."
+            ) from error
+        except (DecodeError, KeyError, TypeError, ValueError) as error:
+            raise damaged from error
+        return cls(graph, card)
+
+    def to_bytes(self) -> bytes:
+        card = self.card.model_dump_json()
+        metadata = {_CARD_KEY: card, _CHECKSUM_KEY: _checksum(self.graph, card)}
+        onnx.helper.set_model_props(self.graph, metadata)
+        return self.graph.SerializeToString()
+
+
+def _checksum(model: onnx.ModelProto, card: str) -> str:
+    """A flipped bit in a weight still parses. This hashes values, not protobuf's encoding."""
+    digest = hashlib.sha256(card.encode())
+    for weight in model.graph.initializer:
+        digest.update(repr((weight.name, weight.data_type, list(weight.dims))).encode())
+        digest.update(weight.raw_data)
+    for node in model.graph.node:
+        values = [(a.name, a.i, a.f, a.s, list(a.ints)) for a in node.attribute]
+        digest.update(repr((node.op_type, list(node.input), list(node.output), values)).encode())
+    return digest.hexdigest()

@@ -1,0 +1,85 @@
+"""The tensors that a network takes. Training and prediction both build them here."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pcseg.card import Card
+from pcseg.scene.blocks import GRID_OFFSET, Box, Scene
+from pcseg.scene.features import feature_count, point_features
+from pcseg.scene.pyramid import SHAPE_FEATURES, Level, build_pyramid
+from pcseg_plugins.cpu.jit import fast_kernel, index
+
+
+@dataclass(frozen=True)
+class Tile:
+    rows: np.ndarray  # the points to label; those of the margin only feed the pyramid
+    point_features: np.ndarray
+    pyramid: list[Level]
+
+
+def input_widths(card: Card) -> tuple[int, int]:
+    """How many features a cell has, and how many a point has."""
+    return SHAPE_FEATURES + feature_count(card.features), 3 + feature_count(card.features)
+
+
+def prepare_tile(scene: Scene, box: Box, card: Card, margin: float) -> Tile:
+    context = box.grown(math.ceil(margin / scene.block_size))
+    core = scene.blocks_in(box)
+    around = np.setdiff1d(scene.blocks_in(context), core, assume_unique=True)
+    rows, labelled = scene.rows_in(np.concatenate([core, around])), scene.counts[core].sum()
+    features = point_features(scene, context, rows, card.features)
+    xyz, origin = scene.cloud.xyz, _origin(scene, box, core, card.levels)
+    finest, *coarser = build_pyramid(xyz, rows, features, origin, scene.grid_size, card.levels)
+    own = np.empty((labelled, 3 + features.shape[1]), np.float32)
+    _with_offsets(xyz, rows, features, origin, finest.points, finest.parents, scene.grid_size, own)
+    return Tile(
+        rows[:labelled], own, [finest._replace(parents=finest.parents[:labelled]), *coarser]
+    )
+
+
+def network_inputs(tiles: Sequence[Tile]) -> dict[str, np.ndarray]:
+    """Lay the tiles end to end."""
+    inputs = {"point_features": _join([tile.point_features for tile in tiles])}
+    for number, levels in enumerate(zip(*(tile.pyramid for tile in tiles), strict=True)):
+        splits = np.cumsum([0, *(len(level.points) for level in levels)], dtype=np.int32)
+        parents = [level.parents + first for level, first in zip(levels, splits, strict=False)]
+        inputs[f"points{number}"] = _join([level.points for level in levels])
+        inputs[f"features{number}"] = _join([level.features for level in levels])
+        inputs[f"parents{number}"] = _join(parents)
+        inputs[f"splits{number}"] = splits
+    return inputs
+
+
+def _join(arrays: list[np.ndarray]) -> np.ndarray:
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+
+
+def _origin(scene: Scene, box: Box, blocks: np.ndarray, levels: int) -> np.ndarray:
+    """A corner of the world's coarsest grid close to the tile, so that float32 is enough."""
+    x, y = (box.x0 + box.x1) / 2 * scene.block_size, (box.y0 + box.y1) / 2 * scene.block_size
+    floors = scene.floors[blocks]
+    z = np.median(floors[np.isfinite(floors)])
+    coarsest = scene.grid_size * 2 ** (levels - 1)
+    return np.floor(np.array([x, y, z]) / coarsest) * coarsest + GRID_OFFSET
+
+
+@fast_kernel
+def _with_offsets(
+    xyz: np.ndarray,
+    rows: np.ndarray,
+    features: np.ndarray,
+    origin: np.ndarray,
+    cells: np.ndarray,
+    parents: np.ndarray,
+    grid_size: float,
+    output: np.ndarray,
+) -> None:
+    for i in range(len(output)):
+        for axis in range(3):
+            offset = xyz[rows[i], axis] - origin[axis] - cells[index(parents[i]), axis]
+            output[i, axis] = min(max(offset / grid_size, -1), 1) * 4
+        for column in range(index(features.shape[1])):
+            output[i, index(3) + column] = features[i, column]

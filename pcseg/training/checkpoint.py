@@ -1,0 +1,75 @@
+"""A run's state on disk: tensors and plain values only, so loading runs no pickled code."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from pydantic import ValidationError
+
+from pcseg.card import Card
+from pcseg.errors import PcsegError, explain
+from pcseg.io import atomic_write
+from pcseg.scene.inputs import input_widths
+from pcseg.training.config import Config
+from pcseg_models import ARCHITECTURES
+from pcseg_models.network import Network, Problem, Settings
+
+FILE_NAME = "checkpoint.pt"
+
+
+def network_settings(architecture: str, values: dict[str, Any]) -> Settings:
+    if architecture not in ARCHITECTURES:
+        raise PcsegError(
+            f"There is no architecture {architecture!r}. Choose from {', '.join(ARCHITECTURES)}."
+        )
+    try:
+        return ARCHITECTURES[architecture].settings_type.model_validate(values)
+    except ValidationError as error:
+        raise PcsegError(f"The network settings of {architecture}: {explain(error)}.") from error
+
+
+def build_network(card: Card) -> Network:
+    settings = network_settings(card.architecture, card.settings)
+    problem = Problem(*input_widths(card), len(card.classes), card.grid_size)
+    return ARCHITECTURES[card.architecture](problem, settings)
+
+
+@dataclass
+class Checkpoint:
+    card: Card
+    config: Config
+    network: Network
+    step: int = 0
+    minutes: float = 0
+    optimisers: list[dict[str, Any]] = field(default_factory=list)
+
+    def save(self, path: Path) -> None:
+        state = {
+            "card": self.card.model_dump_json(),
+            "config": self.config.model_dump_json(),
+            "network": self.network.state_dict(),
+            "step": self.step,
+            "minutes": self.minutes,
+            "optimisers": self.optimisers,
+        }
+        with atomic_write(path) as file:
+            torch.save(state, file)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        if not path.is_file():
+            raise PcsegError(f"{path} does not exist. `pcseg train --out DIR` makes one in DIR.")
+        try:
+            state = torch.load(path, map_location="cpu", weights_only=True)
+            card = Card.stored_in(path, state["card"])
+            network = build_network(card)
+            network.load_state_dict(state["network"])
+            config = Config.model_validate_json(state["config"])
+            return cls(card, config, network, state["step"], state["minutes"], state["optimisers"])
+        except PcsegError:
+            raise
+        except Exception as error:  # PyTorch raises many kinds for a damaged file
+            raise PcsegError(
+                f"{path} is damaged or is not a pcseg checkpoint. Copy it again, or train anew."
+            ) from error
