@@ -60,8 +60,6 @@ class Kernel(nn.Module):
         taps, influences = torch_ops.kernel_influence(
             queries.points, supports.points, neighbours, self.points, sigma=_SIGMA * self.cell_size
         )
-
-            influences = influences / (influences.sum(1, keepdim=True) + 0.01) * 4
         return Neighbourhood(neighbours, taps, influences)
 
 
