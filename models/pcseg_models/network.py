@@ -1,11 +1,20 @@
 """What every network takes and gives."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict
 from torch import Tensor, nn
+
+
+class Level(NamedTuple):
+    """One level of the grid pyramid, for several clouds laid end to end."""
+
+    points: Tensor
+    features: Tensor
+    splits: Tensor  # the row at which each cloud starts, then the total
+    parents: Tensor  # the cell that holds each point to label, or each cell of the level below
 
 
 class Settings(BaseModel):
@@ -18,6 +27,15 @@ class Settings(BaseModel):
         """How many levels of the grid pyramid the network reads."""
         raise NotImplementedError
 
+    @property
+    def tile_cells(self) -> int | None:
+        """The most cells that a tile should hold, if the usual number needs too much memory."""
+        return None
+
+    def calibrated(self, pyramids: Sequence[list[Level]], grid_size: float) -> Self:
+        """These settings, with whatever the user left open taken from samples of the data."""
+        return self
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -27,15 +45,6 @@ class Problem:
     point_features: int
     classes: int
     grid_size: float
-
-
-class Level(NamedTuple):
-    """One level of the grid pyramid, for several clouds laid end to end."""
-
-    points: Tensor
-    features: Tensor
-    splits: Tensor  # the row at which each cloud starts, then the total
-    parents: Tensor  # the cell that holds each point to label, or each cell of the level below
 
 
 class Network(nn.Module):
@@ -56,3 +65,11 @@ class Network(nn.Module):
 
     def logits(self, pyramid: list[Level], point_features: Tensor) -> Tensor:
         raise NotImplementedError
+
+    def regulariser(self) -> Tensor | float:
+        """What the last forward pass in training adds to the loss."""
+        return 0.0
+
+    def learning_rate_scales(self) -> dict[str, float]:
+        """The parameters, by name, that learn at another rate than the rest."""
+        return {}
