@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from pcseg.exporting import export as export
     from pcseg.io import ReadOptions as ReadOptions
     from pcseg.prediction.files import predict as predict
+    from pcseg.prediction.objects import classify as classify
     from pcseg.prediction.options import Options as Options
     from pcseg.runtime.loading import load_model as load_model
     from pcseg.training.run import train as train
@@ -20,6 +21,7 @@ _HOMES = {
     "Cloud": "cloud",
     "Options": "prediction.options",
     "ReadOptions": "io",
+    "classify": "prediction.objects",
     "evaluate": "evaluation.scoring",
     "export": "exporting",
     "load_model": "runtime.loading",

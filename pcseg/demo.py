@@ -39,5 +39,5 @@ def run_demo(folder: Path, overwrite: bool, progress: Progress) -> Demo:
     write_cloud(truth, cloud)
     write_cloud(scan, replace(cloud, codes=np.zeros_like(cloud.codes)))
     codes = predict(scan, prediction, model=runner, overwrite=True, progress=progress).codes
-    scores = scores_of(count_pairs(truth, cloud.codes, codes), runner.card.classes)
+    scores = scores_of(count_pairs(truth, cloud.codes, codes), runner.card.codes_by_name)
     return Demo(scan, truth, prediction, scores)

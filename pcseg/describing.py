@@ -53,6 +53,7 @@ def _measures(cloud: Cloud) -> dict[str, str]:
 
 def _describe_card(card: Card) -> Description:
     facts = {
+        "Task": card.task,
         "Architecture": card.architecture,
         "Settings": ", ".join(f"{key} = {value}" for key, value in card.settings.items()),
         "Features": ", ".join(["coordinates", *card.features]),

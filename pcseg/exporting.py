@@ -15,7 +15,7 @@ from pcseg.runtime.cpu_runner import CpuRunner
 from pcseg.runtime.model_file import ModelFile
 from pcseg.runtime.torch_runner import TorchRunner, as_tensors
 from pcseg.scene.blocks import Scene
-from pcseg.scene.inputs import network_inputs, prepare_tile
+from pcseg.scene.inputs import network_inputs, prepare_object, prepare_tile
 from pcseg.scene.synthetic import generate_scene
 from pcseg.scene.tiling import tiles
 from pcseg.training.checkpoint import FILE_NAME, Checkpoint
@@ -61,8 +61,6 @@ def export(
 
 def _read(path: Path) -> Cloud:
     with open_scan(path) as scan:
-        if not scan.count:
-            raise PcsegError(f"{path} holds no points. Give another --sample.")
         return scan.read()
 
 
@@ -72,6 +70,12 @@ def _generated(seed: int, card: Card) -> Cloud:
 
 
 def _first_tiles(cloud: Cloud, card: Card, count: int) -> dict[str, np.ndarray]:
+    """For a classifier, each tile stands in for an object."""
     scene = Scene(cloud, card.grid_size)
-    boxes = list(tiles(scene, tile_size=6 * scene.block_size))[:count]
-    return network_inputs([prepare_tile(scene, box, card, margin=0) for box in boxes])
+    if not len(scene.counts):
+        raise PcsegError("The sample holds no usable point. Give another --sample.")
+    boxes = list(tiles(scene, (4 if card.task == "classify" else 6) * scene.block_size))[:count]
+    if card.task == "segment":
+        return network_inputs([prepare_tile(scene, box, card, margin=0) for box in boxes])
+    pieces = [cloud[scene.rows_in(scene.blocks_in(box))] for box in boxes]
+    return network_inputs([prepare_object(Scene(piece, card.grid_size), card) for piece in pieces])

@@ -50,7 +50,7 @@ def command(
     Example: pcseg predict scan.las
     """
     started = time.perf_counter()
-    from pcseg.cli.summary import Summary
+    from pcseg.cli.summary import Summary, print_verdicts
     from pcseg.cli.terminal import Terminal
     from pcseg.prediction.files import predict_all
 
@@ -63,10 +63,24 @@ def command(
     extras = [extra for extra in wanted if wanted[extra]]
     chosen = pcseg.Options(_codes(keep or []), reclassify_all, write_to, extras, tile_size, threads)
     runner, terminal = pcseg.load_model(model), Terminal()
+    reading = pcseg.ReadOptions(units, crs, label_field)
+    if runner.card.task == "classify":
+        if chosen != pcseg.Options([], extras=[], threads=threads):
+            raise pcseg.PcsegError(
+                "This model classifies whole clouds. Drop the options for points."
+            )
+        table = output or "classified.csv"
+        verdicts = pcseg.classify(
+            inputs, table, model=runner, overwrite=overwrite,
+            threads=threads, reading=reading, progress=terminal,
+        )  # fmt: skip
+        terminal.note(f"Wrote {table}")
+        print_verdicts(verdicts)
+        return
     summary = Summary(runner.card)
     for prediction in predict_all(
         inputs, output, model=runner, overwrite=overwrite, options=chosen,
-        reading=pcseg.ReadOptions(units, crs, label_field), progress=terminal,
+        reading=reading, progress=terminal,
     ):  # fmt: skip
         terminal.note(f"Wrote {prediction.output}")
         summary.add(prediction)

@@ -1,12 +1,14 @@
 """The table of classes that ends a prediction."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from pcseg import asprs
 from pcseg.card import Card
 from pcseg.cli.terminal import print_table
 from pcseg.cloud import count_codes
 from pcseg.prediction.files import Prediction
+from pcseg.prediction.objects import Verdict
 
 
 class Summary:
@@ -36,3 +38,8 @@ class Summary:
             ["Class", "Code", "Points", "Share", "Kept"][:columns], [r[:columns] for r in rows]
         )
         print(f"\n{total:,} points in {seconds:.1f} s: {total / seconds:,.0f} points a second")
+
+
+def print_verdicts(verdicts: Sequence[Verdict]) -> None:
+    counts = Counter(verdict.name for verdict in verdicts)
+    print_table(["Class", "Clouds"], ([name, f"{n:,}"] for name, n in sorted(counts.items())))

@@ -49,7 +49,7 @@ def print_scores(scores: Scores, *, confusion: bool = False) -> None:
 
     columns = scores.names, scores.support, scores.iou, scores.precision, scores.recall, scores.f1
     print_table(
-        ["Class", "Points", "IoU", "Precision", "Recall", "F1"],
+        ["Class", "Count", "IoU", "Precision", "Recall", "F1"],
         ([name, f"{n:,}", *map(percent, rest)] for name, n, *rest in zip(*columns, strict=True)),
     )
     if confusion:

@@ -16,7 +16,21 @@ def command(
         list[Path] | None,
         typer.Option(metavar="DATA", help="Scans to validate on. Default: areas held out of DATA."),
     ] = None,
-    arch: Annotated[str | None, typer.Option(metavar="NAME", help="Default: kpconv-lite.")] = None,
+    task: Annotated[
+        str | None,
+        typer.Option(
+            metavar="segment|classify",
+            help="Label each point (default), or whole clouds, from one folder for each class.",
+        ),
+    ] = None,
+    arch: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="kpconv-lite (default), kpconv, kpconv-deform, pointnet2-ssg (default to "
+            "classify), pointnet2-msg or pointnet2-mrg.",
+        ),
+    ] = None,
     config: Annotated[Path | None, typer.Option(metavar="FILE.toml", help="Settings.")] = None,
     max_steps: Annotated[int | None, typer.Option(min=1, help="The budget in steps.")] = None,
     max_minutes: Annotated[float | None, typer.Option(help="The budget in minutes.")] = None,
@@ -34,7 +48,7 @@ def command(
 
     terminal = Terminal()
     result = pcseg.train(
-        data, out, val=val or (), config=config, arch=arch, max_steps=max_steps,
+        data, out, val=val or (), config=config, task=task, arch=arch, max_steps=max_steps,
         max_minutes=max_minutes, resume=resume, threads=threads,
         reading=pcseg.ReadOptions(units, crs, label_field), progress=terminal,
     )  # fmt: skip

@@ -53,15 +53,15 @@ class Scores:
     def to_dict(self) -> dict[str, Any]:
         columns = {name: getattr(self, name) for name in ("iou", "precision", "recall", "f1")}
         classes = [
-            {"name": name, "points": int(self.support[row])}
+            {"name": name, "count": int(self.support[row])}
             | {key: None if np.isnan(v[row]) else float(v[row]) for key, v in columns.items()}
             for row, name in enumerate(self.names)
         ]
         return {
             "miou": self.miou,
             "accuracy": self.accuracy,
-            "points": int(self.confusion.sum()),
-            "unscored_points": self.unscored,
+            "count": int(self.confusion.sum()),
+            "unscored": self.unscored,
             "classes": classes,
             "confusion": self.confusion.tolist(),
         }

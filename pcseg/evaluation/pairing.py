@@ -1,6 +1,6 @@
 """Matching each file of truth with its prediction."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -8,14 +8,12 @@ import numpy as np
 from pcseg.cloud import Cloud
 from pcseg.errors import PcsegError
 from pcseg.io import default_output, output_name
-from pcseg.prediction.outputs import scans_with_places
 
 _TOLERANCE = 0.02  # metres: another tool may have saved the points at another scale
 
 
-def pair_with_predictions(truth: Sequence[Path], pred: Path) -> list[tuple[Path, Path]]:
+def pair_with_predictions(found: Mapping[Path, Path], pred: Path) -> list[tuple[Path, Path]]:
     """In a folder, a prediction has the name that `pcseg predict` would give it."""
-    found = scans_with_places(truth)
     if not pred.is_dir():
         if len(found) > 1:
             raise PcsegError(

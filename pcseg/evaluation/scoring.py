@@ -1,24 +1,27 @@
 """Scoring predicted files, or a model, on every point of labelled scans."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from pcseg import asprs
-from pcseg.card import PointClass
 from pcseg.cloud import Cloud
 from pcseg.errors import PcsegError
 from pcseg.evaluation.metrics import Scores, confusion_matrix
+from pcseg.evaluation.objects import class_name_of, score_csv, scores_of_names
 from pcseg.evaluation.pairing import check_same_points, pair_with_predictions
-from pcseg.io import ReadOptions, find_scans, open_scan
+from pcseg.io import ReadOptions, open_scan
 from pcseg.paths import Paths, StrPath, as_paths
 from pcseg.prediction.files import read_cloud
 from pcseg.prediction.labelling import label
+from pcseg.prediction.objects import classify
 from pcseg.prediction.options import Options
+from pcseg.prediction.outputs import scans_with_places
 from pcseg.progress import SILENT, Progress
+from pcseg.runtime import Runner
 from pcseg.runtime.loading import ModelSource, load_model
 
 _MOST_CODES = 256
@@ -38,27 +41,49 @@ def evaluate(
     """Score the file or folder `pred`, or else a model, which is the shipped one by default."""
     if pred is not None and model is not None:
         raise PcsegError("Give --pred or --model, not both.")
-    paths, pairs = find_scans(as_paths(truth)), CodePairs()
-    predictions = pair_with_predictions(as_paths(truth), Path(pred)) if pred else []
-    las = all([_is_las_with_labels(path, reading) for path in paths])  # noqa: C419
-    if pred:
-        for path, predicted_path in predictions:
-            _is_las_with_labels(predicted_path, reading)
-            with open_scan(path, reading) as scan, open_scan(predicted_path, reading) as predicted:
-                cloud, answer = read_cloud(scan, progress), predicted.read()
-                check_same_points(path, cloud, predicted_path, answer)
-            pairs += count_pairs(path, cloud.codes, answer.codes)
-        codes = sorted({code for pair in pairs for code in pair if code >= 0})
-        return scores_of(
-            pairs, [PointClass(name=asprs.name_of(c, asprs=las), codes=[c]) for c in codes]
-        )
-    runner, options = load_model(model), Options(threads=threads)
+    places = scans_with_places(as_paths(truth))
+    if pred is not None and Path(pred).suffix.lower() == ".csv":
+        return score_csv(places, Path(pred))
+    if pred is not None:
+        return _score_files(pair_with_predictions(places, Path(pred)), reading, progress)
+    runner = load_model(model)
+    if runner.card.task == "segment":
+        return _score_model(list(places), runner, Options(threads=threads), reading, progress)
+    verdicts = classify(places, model=runner, threads=threads, reading=reading, progress=progress)
+    return scores_of_names([(class_name_of(v.file, places[v.file]), v.name) for v in verdicts])
+
+
+def _score_files(
+    files: Sequence[tuple[Path, Path]], reading: ReadOptions, progress: Progress
+) -> Scores:
+    conventions = {_is_las_with_labels(path, reading) for pair in files for path in pair}
+    pairs = CodePairs()
+    for path, predicted_path in files:
+        with open_scan(path, reading) as scan, open_scan(predicted_path, reading) as predicted:
+            cloud, answer = read_cloud(scan, progress), predicted.read()
+        check_same_points(path, cloud, predicted_path, answer)
+        pairs += count_pairs(path, cloud.codes, answer.codes)
+    codes = sorted({code for pair in pairs if pair[0] >= 0 for code in pair})
+    names = [asprs.name_of(code, asprs=all(conventions)) for code in codes]
+    return scores_of(pairs, {name: [code] for name, code in zip(names, codes, strict=True)})
+
+
+def _score_model(
+    paths: Sequence[Path],
+    runner: Runner,
+    options: Options,
+    reading: ReadOptions,
+    progress: Progress,
+) -> Scores:
+    for path in paths:
+        _is_las_with_labels(path, reading)
+    pairs = CodePairs()
     for path in paths:
         with open_scan(path, reading) as scan:
             cloud = read_cloud(scan, progress)
         labels = label(_blinded(cloud), runner, options, progress, las=scan.asprs)
         pairs += count_pairs(path, cloud.codes[~labels.kept], labels.codes[~labels.kept])
-    return scores_of(pairs, runner.card.classes)
+    return scores_of(pairs, runner.card.codes_by_name)
 
 
 def _is_las_with_labels(path: Path, reading: ReadOptions) -> bool:
@@ -85,10 +110,8 @@ def count_pairs(path: Path, truth: np.ndarray, predicted: np.ndarray) -> CodePai
     return Counter({(int(codes[i]), int(codes[j])): int(counts[i, j]) for i, j in found})
 
 
-def scores_of(pairs: CodePairs, classes: Sequence[PointClass]) -> Scores:
-    place = {
-        code: number for number, point_class in enumerate(classes) for code in point_class.codes
-    }
+def scores_of(pairs: CodePairs, classes: Mapping[str, Sequence[int]]) -> Scores:
+    place = {code: number for number, codes in enumerate(classes.values()) for code in codes}
     confusion = np.zeros((len(classes), len(classes)), np.int64)
     for (true, predicted), count in pairs.items():
         if true in place and predicted in place:
@@ -96,4 +119,4 @@ def scores_of(pairs: CodePairs, classes: Sequence[PointClass]) -> Scores:
     if not confusion.any():
         raise PcsegError("No point of the truth has a class to score. Give classified scans.")
     unscored = pairs.total() - int(confusion.sum())
-    return Scores([point_class.name for point_class in classes], confusion, unscored)
+    return Scores(list(classes), confusion, unscored)

@@ -26,6 +26,8 @@ class Labels:
 
 
 def check_options(card: Card, options: Options) -> None:
+    if card.task == "classify":
+        raise PcsegError("This model classifies whole clouds. Call `pcseg.classify` with it.")
     if "height_above_ground" in options.extras and asprs.GROUND not in card.codes:
         raise PcsegError("Height above ground needs a model that predicts ground (code 2).")
     if options.write_to in field_names(card, options.extras):
@@ -50,7 +52,7 @@ def label(
     fields = {name: np.zeros(len(cloud), np.float32) for name in field_names(card, options.extras)}
 
     with progress.stage("Labelling", scene.counts.sum()) as advance:
-        boxes = tiles(scene, options.tile_size)
+        boxes = tiles(scene, options.tile_size, card.tile_points)
         for rows, logits in logits_of(scene, boxes, runner, options.threads):
             codes[rows] = first_codes[logits.argmax(axis=1)]
             for name, values in certainty_fields(logits, card, options.extras).items():

@@ -34,6 +34,9 @@ class Box(NamedTuple):
     def grown(self, blocks: int) -> "Box":
         return Box(self.x0 - blocks, self.y0 - blocks, self.x1 + blocks, self.y1 + blocks)
 
+    def within(self, other: "Box") -> "Box":
+        return Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
+
 
 class Scene:
     """Points that are not `usable`, or not finite, belong to no block."""

@@ -1,5 +1,6 @@
 """What the network is told about each point."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -30,10 +31,13 @@ def feature_count(names: Sequence[Feature]) -> int:
 
 
 def _heights(scene: Scene, box: Box, rows: np.ndarray, features: np.ndarray, column: int) -> None:
-    floor, covered = scene.raster(scene.floors, box.grown(-(-terrain.REACH // PIXELS_PER_BLOCK)))
-    surfaces = np.stack(terrain.surfaces(floor, scene.pixel_size), axis=-1)
+    side = PIXELS_PER_BLOCK
+    floor, covered = scene.raster(scene.floors, box.grown(math.ceil(terrain.REACH / side)))
+    near = box.grown(math.ceil(terrain.NEAR_REACH / side)).within(covered)
+    x0, y0, x1, y1 = (np.subtract(near, covered[:2] * 2) * side).tolist()
+    surfaces = np.stack(terrain.surfaces(floor, scene.pixel_size, np.s_[x0:x1, y0:y1]), axis=-1)
     _fill_heights(
-        scene.cloud.xyz, scene.pixels_in(covered, rows), rows,
+        scene.cloud.xyz, scene.pixels_in(near, rows), rows,
         surfaces.reshape(-1, terrain.SURFACES), np.float32(scene.pixel_size), features, column,
     )  # fmt: skip
 

@@ -31,13 +31,16 @@ def prepare_tile(scene: Scene, box: Box, card: Card, margin: float) -> Tile:
     around = np.setdiff1d(scene.blocks_in(context), core, assume_unique=True)
     rows, labelled = scene.rows_in(np.concatenate([core, around])), scene.counts[core].sum()
     features = point_features(scene, context, rows, card.features)
-    xyz, origin = scene.cloud.xyz, _origin(scene, box, core, card.levels)
-    finest, *coarser = build_pyramid(xyz, rows, features, origin, scene.grid_size, card.levels)
-    own = np.empty((labelled, 3 + features.shape[1]), np.float32)
-    _with_offsets(xyz, rows, features, origin, finest.points, finest.parents, scene.grid_size, own)
-    return Tile(
-        rows[:labelled], own, [finest._replace(parents=finest.parents[:labelled]), *coarser]
-    )
+    origin = _origin(scene, box, core, card.levels)
+    return _tile(scene.cloud.xyz, rows, labelled, features, origin, card)
+
+
+def prepare_object(scene: Scene, card: Card) -> Tile:
+    """A whole cloud to classify, centred on its median, which a stray cannot move."""
+    rows, box = np.flatnonzero(scene.block_of_point >= 0), Box.around(scene.positions)
+    features = point_features(scene, box, rows, card.features)
+    origin = np.median(scene.cloud.xyz[rows], axis=0) + GRID_OFFSET
+    return _tile(scene.cloud.xyz, rows, len(rows), features, origin, card)
 
 
 def network_inputs(tiles: Sequence[Tile]) -> dict[str, np.ndarray]:
@@ -51,6 +54,21 @@ def network_inputs(tiles: Sequence[Tile]) -> dict[str, np.ndarray]:
         inputs[f"parents{number}"] = _join(parents)
         inputs[f"splits{number}"] = splits
     return inputs
+
+
+def _tile(
+    xyz: np.ndarray,
+    rows: np.ndarray,
+    labelled: int,
+    features: np.ndarray,
+    origin: np.ndarray,
+    card: Card,
+) -> Tile:
+    finest, *coarser = build_pyramid(xyz, rows, features, origin, card.grid_size, card.levels)
+    own = np.empty((labelled, 3 + features.shape[1]), np.float32)
+    _with_offsets(xyz, rows, features, origin, finest.points, finest.parents, card.grid_size, own)
+    finest = finest._replace(parents=finest.parents[:labelled])
+    return Tile(rows[:labelled], own, [finest, *coarser])
 
 
 def _join(arrays: list[np.ndarray]) -> np.ndarray:

@@ -53,7 +53,7 @@ def _morton_keys(
 ) -> np.ndarray:
     keys = np.empty(len(rows), np.int64)
     for i in range(len(rows)):
-        key = 0
+        key = np.int64(0)
         for axis in range(3):
             cell = np.floor((xyz[rows[i], axis] - origin[axis]) / grid_size) + _AXIS_CELLS // 2
             bits = np.int64(min(max(cell, 0), _AXIS_CELLS - 1))

@@ -3,38 +3,72 @@
 A pixel's estimates depend only on the pixels within `REACH`, so tiles do not show in them.
 """
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 
 from pcseg_plugins.cpu.jit import exact_kernel
 
-_RADII = (1, 2, 3, 5, 8, 12, 18, 27, 40)  # pixels
+_RADII = (1, 2, 3, 5, 7, 9, 12)  # pixels
 _KEPT_RADII = (2, 5, 12)
 _PIT_RADIUS = 8
+# Wide buildings are found on a coarser raster, where large windows cost little.
+_POOLING = 4
+_POOLED_RADII = range(2, 21)
 
 SURFACES = len(_KEPT_RADII) + 2
-REACH = 2 * _RADII[-1] + _PIT_RADIUS
+NEAR_REACH = 2 * _RADII[-1]
+REACH = (2 * _POOLED_RADII[-1] + 1) * _POOLING + _PIT_RADIUS
 
 
-def surfaces(floor: np.ndarray, pixel_size: float) -> list[np.ndarray]:
-    """The floor, its openings at three sizes, and a progressive opening up to 81 pixels.
+def surfaces(floor: np.ndarray, pixel_size: float, near: tuple[slice, slice]) -> list[np.ndarray]:
+    """Over `floor[near]`: the floor, its openings at three sizes, and the floor without objects.
 
     Pixels with no estimate are not finite.
     """
     floor = _without_pits(floor, np.float32(pixel_size))
-    empty = np.isinf(floor)
-    kept = []
-    eroded = terrain = previous = floor
-    for radius, last_radius in zip(_RADII, (0, *_RADII), strict=False):
-        eroded = _slide(np.minimum, eroded, radius - last_radius)
-        # A window centred on no data could cover just a roof at the survey's edge.
-        opened = _slide(np.maximum, np.where(empty, -np.inf, eroded), radius)
-        # A hill sinks little by little as the window grows; an object drops all at once.
-        step = pixel_size * (0.3 + 0.2 * (radius - last_radius))
-        terrain = np.where((previous > opened + step) | np.isinf(terrain), opened, terrain)
-        previous = opened
+    wide_footing = _wide_footing(floor, pixel_size)[near]
+    floor = np.ascontiguousarray(floor[near])
+    terrain, previous, last_radius, kept = floor, floor, 0, []
+    for radius, opened in zip(_RADII, _openings(floor, _RADII), strict=True):
+        dropped = previous > opened + pixel_size * _least_drop(radius - last_radius)
+        terrain = np.where(dropped & (opened > -np.inf), opened, terrain)
+        previous, last_radius = opened, radius
         if radius in _KEPT_RADII:
             kept.append(opened)
-    return [np.where(empty, kept[0], floor), *kept, terrain]
+    terrain = np.where(np.isinf(terrain), opened, terrain)
+    on_wide_object = terrain > wide_footing + pixel_size * _least_drop(_POOLING)
+    floor = np.where(np.isinf(floor), kept[0], floor)
+    return [floor, *kept, np.where(on_wide_object, wide_footing, terrain)]
+
+
+def _least_drop(growth: int) -> float:
+    """As the window grows, a hillside sinks little by little, but an object drops by more."""
+    return 0.6 + 0.5 * growth
+
+
+def _wide_footing(floor: np.ndarray, pixel_size: float) -> np.ndarray:
+    """The level on which each wide object stands, and infinity elsewhere."""
+    pooled = np.minimum.reduce([floor[offset::_POOLING] for offset in range(_POOLING)])
+    pooled = np.minimum.reduce([pooled[:, offset::_POOLING] for offset in range(_POOLING)])
+    openings = np.stack(list(_openings(pooled, _POOLED_RADII)))
+    openings[np.isinf(openings)] = np.nan
+    drops = -np.diff(openings, axis=0)
+    # On a steep hill every drop is large, so one counts only if it stands out from the last.
+    excess = drops[1:] - np.minimum(drops[:-1], pixel_size * _POOLING)
+    height = drops[1:].sum(axis=0, where=excess > pixel_size * _least_drop(_POOLING))
+    footing = np.where(height > 0, openings[1] - height, np.inf)
+    # A roof's rim shares its pooled pixels with the ground beside it.
+    return _slide(np.minimum, footing, 1).repeat(_POOLING, axis=0).repeat(_POOLING, axis=1)
+
+
+def _openings(floor: np.ndarray, radii: Sequence[int]) -> Iterator[np.ndarray]:
+    # A window centred on no data could cover just a roof at the survey's edge.
+    ceiling = np.where(np.isinf(floor), np.float32(-np.inf), np.float32(np.inf))
+    eroded, last_radius = floor, 0
+    for radius in radii:
+        eroded, last_radius = _slide(np.minimum, eroded, radius - last_radius), radius
+        yield _slide(np.maximum, np.minimum(eroded, ceiling), radius)
 
 
 def _slide(extreme: np.ufunc, image: np.ndarray, radius: int) -> np.ndarray:

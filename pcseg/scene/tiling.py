@@ -5,15 +5,15 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from pcseg.card import TILE_POINTS
 from pcseg.scene.blocks import Box, Scene
 
-TILE_POINTS = 500_000
 TILE_BLOCKS = 48  # along a side; bounds the terrain raster where points are sparse
 BATCH_POINTS = 50_000
 BATCH_TILES = 64
 
 
-def tiles(scene: Scene, tile_size: float | None = None) -> Iterator[Box]:
+def tiles(scene: Scene, tile_size: float | None = None, points: int = TILE_POINTS) -> Iterator[Box]:
     """Halve the scene until every part is small enough. The cuts do not depend on the machine."""
     side = TILE_BLOCKS if tile_size is None else max(1, math.floor(tile_size / scene.block_size))
     pending = [np.arange(len(scene.counts))] if len(scene.counts) else []
@@ -22,7 +22,7 @@ def tiles(scene: Scene, tile_size: float | None = None) -> Iterator[Box]:
         box = Box.around(scene.positions[blocks])
         spans = box.x1 - box.x0, box.y1 - box.y0
         axis, span = int(spans[1] > spans[0]), max(spans)
-        crowding = scene.counts[blocks].sum() / TILE_POINTS
+        crowding = scene.counts[blocks].sum() / points
         # As many strips along the long side as would make square tiles that are just full.
         strips = max(
             math.ceil(span / side),

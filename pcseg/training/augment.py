@@ -5,19 +5,20 @@ from dataclasses import replace
 import numpy as np
 
 from pcseg.cloud import Cloud
+from pcseg.training.config import Config
 
 
 def augment(
     cloud: Cloud, allowed: np.ndarray, grid_size: float, rng: np.random.Generator
 ) -> tuple[Cloud, np.ndarray]:
     """The cloud is centred on the crop. Lengths are in cells, so they suit any grid."""
-    xyz = cloud.xyz @ (_turn_and_stretch(rng) / grid_size)
+    xyz = cloud.xyz @ (turn_and_stretch(rng) / grid_size)
     if rng.random() < 0.5:
         xyz[:, 2] += _relief(xyz, rng)
     if rng.random() < 0.15:
         _misalign_strip(xyz, rng)
     if rng.random() < 0.25:
-        xyz[:, 2] += rng.standard_normal(len(xyz), np.float32) * rng.uniform(0, 0.12)
+        xyz[:, 2] += rng.standard_normal(len(xyz), np.float32) * rng.uniform(0, 0.16)
     if rng.random() < 0.25:
         strays = rng.integers(len(xyz), size=rng.integers(1, 2 + min(len(xyz) // 1000, 40)))
         xyz[strays, 2] += rng.choice([-1, -1, 1]) * (4 + rng.exponential(30, len(strays)))
@@ -30,7 +31,13 @@ def augment(
     return cloud, allowed
 
 
-def _turn_and_stretch(rng: np.random.Generator) -> np.ndarray:
+def share_to_keep(config: Config, rng: np.random.Generator) -> float:
+    """Thinning spans orders of magnitude; the input dropout of PointNet++ is uniform."""
+    thinning = config.thinning ** rng.random() if rng.random() < 0.6 else 1
+    return (1 - rng.uniform(0, config.input_dropout)) / thinning
+
+
+def turn_and_stretch(rng: np.random.Generator) -> np.ndarray:
     angle = rng.uniform(0, 2 * np.pi)
     cos, sin = np.cos(angle), np.sin(angle)
     scales = np.exp(rng.uniform(-0.15, 0.15) + rng.uniform(-1, 1, 3) * [0.08, 0.08, 0.15])

@@ -7,32 +7,38 @@ from typing import Any, Self
 import torch
 from pydantic import ValidationError
 
-from pcseg.card import Card
+import pcseg_models
+from pcseg.card import Card, Task
 from pcseg.errors import PcsegError, explain
 from pcseg.io import atomic_write
 from pcseg.scene.inputs import input_widths
 from pcseg.training.config import Config
-from pcseg_models import ARCHITECTURES
 from pcseg_models.network import Network, Problem, Settings
 
 FILE_NAME = "checkpoint.pt"
 
 
-def network_settings(architecture: str, values: dict[str, Any]) -> Settings:
-    if architecture not in ARCHITECTURES:
-        raise PcsegError(
-            f"There is no architecture {architecture!r}. Choose from {', '.join(ARCHITECTURES)}."
-        )
+def network_settings(task: Task, architecture: str, values: dict[str, Any]) -> Settings:
     try:
-        return ARCHITECTURES[architecture].settings_type.model_validate(values)
+        return _network_type(task, architecture).settings_type.model_validate(values)
     except ValidationError as error:
         raise PcsegError(f"The network settings of {architecture}: {explain(error)}.") from error
 
 
 def build_network(card: Card) -> Network:
-    settings = network_settings(card.architecture, card.settings)
+    settings = network_settings(card.task, card.architecture, card.settings)
     problem = Problem(*input_widths(card), len(card.classes), card.grid_size)
-    return ARCHITECTURES[card.architecture](problem, settings)
+    return _network_type(card.task, card.architecture)(problem, settings)
+
+
+def _network_type(task: Task, architecture: str) -> type[Network]:
+    networks = pcseg_models.CLASSIFIERS if task == "classify" else pcseg_models.ARCHITECTURES
+    if architecture not in networks:
+        raise PcsegError(
+            f"There is no architecture {architecture!r} to {task} with. "
+            f"Choose from {', '.join(networks)}."
+        )
+    return networks[architecture]
 
 
 @dataclass

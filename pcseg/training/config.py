@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
 
-from pcseg.card import Feature, GridSize, PointClass, Strict
+from pcseg.card import Feature, GridSize, PointClass, Strict, Task
 from pcseg.errors import PcsegError, explain
 
 Labels = dict[int, list[str]]  # the classes that a code may stand for; none means "ignore"
@@ -21,22 +21,28 @@ class Survey(Strict):
 
 
 class Config(Strict):
-    arch: str = "kpconv-lite"
+    task: Task = "segment"
+    arch: str | None = None  # default: by the task
     network: dict[str, Any] = {}
-    classes: list[PointClass] = []  # empty: one for each code in the data
+    classes: list[PointClass] = []  # default: one for each code in the data
     labels: Labels = {}
     surveys: dict[str, Survey] = {}
-    features: list[Feature] = ["heights", "returns"]
-    grid_size: GridSize = 0.5
+    features: list[Feature] | None = None  # default: by the task
+    grid_size: GridSize | None = None  # default: by the task
     max_steps: PositiveInt | None = None
     max_minutes: PositiveFloat | None = None
     learning_rate: PositiveFloat = 0.01
-    batch_cells: PositiveInt = 40_000
-    crop_cells: PositiveInt = 5_000
-    thinning: float = Field(4, ge=1)  # crops are made up to this many times sparser
-    generated_share: float = Field(0, ge=0, lt=1)
-    held_out_share: float = Field(0.1, ge=0, le=0.5)
-    seed: int = Field(0, ge=0)
+    batch_cells: PositiveInt = 20_000
+    crop_cells: PositiveInt = 3_500
+    input_dropout: float = Field(default=0, ge=0, lt=1)  # the highest share of points dropped
+    thinning: float = Field(default=4, ge=1)  # most crops are made up to this many times sparser
+    generated_share: float = Field(default=0, ge=0, lt=1)
+    held_out_share: float = Field(default=0.1, ge=0, le=0.5)
+    seed: int = Field(default=0, ge=0, lt=2**31)
+
+    @property
+    def architecture(self) -> str:
+        return self.arch or {"segment": "kpconv-lite", "classify": "pointnet2-ssg"}[self.task]
 
     @classmethod
     def read(cls, path: Path) -> Self:

@@ -1,6 +1,6 @@
 """Labelled scans in memory, and the areas of them that are held out."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -38,13 +38,13 @@ class Example:
 
 
 def read_scans(
-    paths: Sequence[Path], options: ReadOptions, progress: Progress
+    paths: Collection[Path], options: ReadOptions, progress: Progress, *, labelled: bool = True
 ) -> list[LabelledScan]:
     scans, notes = [], []
     with progress.stage("Reading", len(paths)) as advance:
         for path in paths:
             with open_scan(path, options) as scan:
-                if not scan.has_labels:
+                if labelled and not scan.has_labels:
                     raise PcsegError(f"{path} has no labels. Name their field with --label-field.")
                 scans.append(LabelledScan(path.absolute().parent.name, scan.read(), scan.asprs))
                 notes += scan.notes

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from pcseg import asprs
-from pcseg.card import PointClass
+from pcseg.card import MOST_CLASSES, PointClass
 from pcseg.errors import PcsegError
 from pcseg.training.config import Labels
 
@@ -17,9 +17,9 @@ def classes_for(codes: Iterable[int], *, las: bool) -> list[PointClass]:
     """One class for each code that is a label."""
     meaningless = {asprs.NEVER_CLASSIFIED, *asprs.NOISE} if las else set()
     found = sorted(code for code in set(codes) - meaningless if code >= 0)
-    if not 2 <= len(found) <= 64:
+    if not 2 <= len(found) <= MOST_CLASSES:
         raise PcsegError(
-            f"Training needs 2 to 64 classes, and the labels hold {len(found)}. "
+            f"Training needs 2 to {MOST_CLASSES} classes, and the labels hold {len(found)}. "
             "Give classified scans, or list the classes in --config."
         )
     return [PointClass(name=asprs.name_of(code, asprs=las), codes=[code]) for code in found]

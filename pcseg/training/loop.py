@@ -11,8 +11,8 @@ from pcseg.errors import PcsegError
 from pcseg.parallel import map_ahead
 from pcseg.runtime.torch_runner import as_tensors
 from pcseg.training.checkpoint import Checkpoint
+from pcseg.training.course import Course
 from pcseg.training.optimiser import learning_rate_factor, make_optimisers
-from pcseg.training.sampler import Sampler
 
 DEFAULT_STEPS = 2_000
 
@@ -35,24 +35,24 @@ def set_loss(logits: Tensor, allowed: Tensor) -> Tensor:
     return (logits.logsumexp(0) - logits.masked_fill(~allowed, -1e4).logsumexp(0)).mean()
 
 
-def descend(run: Checkpoint, sampler: Sampler) -> Iterator[float]:
+def descend(run: Checkpoint, course: Course) -> Iterator[float]:
     """Train `run` in place to the end of its budget, yielding the loss of each step."""
     optimisers = make_optimisers(run.network)
     for optimiser, state in zip(optimisers, run.optimisers, strict=False):
         optimiser.load_state_dict(state)
     clock = time.monotonic() - run.minutes * 60
-    for batch in map_ahead(sampler.batch, itertools.count(run.step), threads=1):
+    for batch in map_ahead(course.batch, itertools.count(run.step), threads=1):
         if (done := share_done(run)) >= 1:
             return
         _set_mode(run.network, run.step, done)
         loss = set_loss(run.network(as_tensors(batch.inputs)), torch.from_numpy(batch.allowed))
         run.network.zero_grad()
-        loss.backward()
+        (loss + run.network.regulariser()).backward()
         if not nn.utils.clip_grad_norm_(run.network.parameters(), 1.0).isfinite():
             raise PcsegError("Training diverged. Lower learning_rate in --config and start again.")
         for optimiser in optimisers:
             for group in optimiser.param_groups:
-                group["lr"] = run.config.learning_rate * learning_rate_factor(done)
+                group["lr"] = run.config.learning_rate * group["scale"] * learning_rate_factor(done)
             optimiser.step()
         run.step, run.minutes = run.step + 1, (time.monotonic() - clock) / 60
         run.optimisers = [optimiser.state_dict() for optimiser in optimisers]

@@ -6,18 +6,33 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from pcseg_models.network import Network
+
 _WEIGHT_DECAY = 0.02
+_SMALLEST_SIDE = 16
+_LARGEST_MATRIX = 2**17  # beyond this, orthogonalising costs more than the rest of a step
 
 
-def make_optimisers(network: nn.Module) -> list[torch.optim.Optimizer]:
-    matrices = [
-        layer.weight
-        for layer in network.modules()
-        if isinstance(layer, nn.Linear) and min(layer.weight.shape) >= 16
-    ]
-    others = [weight for weight in network.parameters() if all(weight is not m for m in matrices)]
-    adam = torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=_WEIGHT_DECAY, fused=True)
-    return [adam, Muon(matrices)] if matrices else [adam]
+def make_optimisers(network: Network) -> list[torch.optim.Optimizer]:
+    """Each group's "scale" multiplies the learning rate."""
+    scales = network.learning_rate_scales()
+    matrices = {
+        f"{name}.weight": layer.weight
+        for name, layer in network.named_modules()
+        if isinstance(layer, nn.Linear) and f"{name}.weight" not in scales
+        if min(layer.weight.shape) >= _SMALLEST_SIDE and layer.weight.numel() <= _LARGEST_MATRIX
+    }
+    groups: dict[float, list[Tensor]] = {}
+    for name, weight in network.named_parameters():
+        if name not in matrices:
+            # Adam's steps are of one size, which would swamp the small weights of a wide layer.
+            width = (weight.numel() / _LARGEST_MATRIX) ** 0.25 * 4 if weight.dim() > 1 else 1
+            groups.setdefault(scales.get(name, 1) / max(1, width), []).append(weight)
+    adam = torch.optim.AdamW(
+        [{"params": weights, "scale": scale} for scale, weights in groups.items()],
+        betas=(0.9, 0.98), weight_decay=_WEIGHT_DECAY, fused=True,
+    )  # fmt: skip
+    return [adam, Muon(matrices.values())] if matrices else [adam]
 
 
 def learning_rate_factor(done: float) -> float:
@@ -29,7 +44,7 @@ class Muon(torch.optim.Optimizer):
     """PyTorch's own works in bfloat16, which most CPUs emulate many times slower."""
 
     def __init__(self, matrices: Iterable[Tensor]) -> None:
-        super().__init__(matrices, {"lr": 0.0})
+        super().__init__(matrices, {"lr": 0.0, "scale": 1})
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]

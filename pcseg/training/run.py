@@ -1,7 +1,6 @@
 """A whole training run: from labelled files to a checkpoint and a model."""
 
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,25 +8,25 @@ import numpy as np
 import torch
 from pydantic import ValidationError
 
-from pcseg.card import Card
+from pcseg.card import TILE_POINTS, Card
 from pcseg.errors import PcsegError, explain
 from pcseg.evaluation.metrics import Scores
 from pcseg.exporting import export
-from pcseg.io import ReadOptions, check_writable, find_scans
+from pcseg.io import ReadOptions, check_writable
 from pcseg.parallel import usable_cores
 from pcseg.paths import Paths, StrPath, as_paths, make_folder
+from pcseg.prediction.outputs import scans_with_places
 from pcseg.progress import SILENT, Progress
-from pcseg.runtime.torch_runner import TorchRunner
-from pcseg.scene.blocks import CELLS_PER_BLOCK
-from pcseg.scene.tiling import tiles
+from pcseg.runtime.torch_runner import TorchRunner, as_tensors
 from pcseg.training.checkpoint import FILE_NAME, Checkpoint, build_network, network_settings
 from pcseg.training.config import Config
-from pcseg.training.dataset import Example, LabelledScan, as_example, hold_out, read_scans
-from pcseg.training.labels import classes_for
+from pcseg.training.course import Course, Syllabus
 from pcseg.training.loop import descend, share_done
-from pcseg.training.sampler import Sampler
-from pcseg.training.validation import validate
+from pcseg.training.objects import Objects
+from pcseg.training.surveys import Surveys
+from pcseg_models.network import Level
 
+_CALIBRATION_BATCHES = 3
 _SAVE_SECONDS = 30
 _VALIDATIONS = 5
 _SECONDS_BETWEEN_VALIDATIONS = 60
@@ -47,6 +46,7 @@ def train(
     *,
     val: Paths = (),
     config: StrPath | None = None,
+    task: str | None = None,
     arch: str | None = None,
     max_steps: int | None = None,
     max_minutes: float | None = None,
@@ -58,33 +58,25 @@ def train(
     """Train on labelled scans, and leave `checkpoint.pt` and `model.onnx` in the folder `out`."""
     checkpoint, model = Path(out) / FILE_NAME, Path(out) / "model.onnx"
     run = Checkpoint.load(checkpoint) if resume else None
-    chosen = _choose_config(run, config, arch, max_steps, max_minutes)
-    paths, validation_paths = find_scans(as_paths(data)), find_scans(as_paths(val))
+    chosen = _choose_config(run, config, task, arch, max_steps, max_minutes)
+    paths, validation_paths = scans_with_places(as_paths(data)), scans_with_places(as_paths(val))
+    for_validation = {path.resolve() for path in validation_paths}
+    paths = {path: place for path, place in paths.items() if path.resolve() not in for_validation}
+    if not paths:
+        raise PcsegError("No file is left to train on. Give some that are not in --val.")
     if not resume and (checkpoint.exists() or model.exists()):
         raise PcsegError(f"{out} already holds a run. Pass --resume, or choose another --out.")
     make_folder(Path(out))
     check_writable(model, overwrite=True)
 
     torch.set_num_threads(threads or usable_cores())
-    for_validation = {path.resolve() for path in validation_paths}
-    paths = [path for path in paths if path.resolve() not in for_validation]
-    if not paths:
-        raise PcsegError("Every training file is also given to --val. Leave some to train on.")
-    scans = read_scans(paths, reading, progress)
-    run = run or _start(scans, chosen)
+    read = Objects if chosen.task == "classify" else Surveys
+    syllabus = read(paths, validation_paths, chosen, reading, progress)
+    run, course = (run, syllabus.course(run.card)) if run else _start(syllabus, chosen)
     run.config = chosen
-    examples = validation = [as_example(scan, run.card, chosen) for scan in scans]
-    if validation_paths:
-        unseen = read_scans(validation_paths, reading, progress)
-        validation = [as_example(scan, run.card, chosen) for scan in unseen]
-        for example in validation:
-            example.held_out = list(tiles(example.scene))
-    else:
-        hold_out(examples, chosen.held_out_share, chosen.seed)
     progress.note(f"Classes: {', '.join(point_class.name for point_class in run.card.classes)}")
-
-    _fit(run, Sampler(examples, run.card, chosen), validation, checkpoint, progress)
-    scores = validate(validation, TorchRunner(run.network, run.card))
+    _fit(run, course, checkpoint, progress)
+    scores = course.validate(TorchRunner(run.network, run.card))
     export(checkpoint, model, overwrite=True, progress=progress)
     return Training(checkpoint, model, run.step, scores)
 
@@ -92,17 +84,19 @@ def train(
 def _choose_config(
     run: Checkpoint | None,
     path: StrPath | None,
+    task: str | None,
     arch: str | None,
     max_steps: int | None,
     max_minutes: float | None,
 ) -> Config:
     config = Config.read(Path(path)) if path else run.config if run else Config()
-    config = config.overridden(arch=arch)
-    network_settings(config.arch, config.network)
+    config = config.overridden(task=task, arch=arch)
+    network_settings(config.task, config.architecture, config.network)
+    config = config.overridden(arch=config.architecture)
     budget = {"max_steps", "max_minutes"}
     if run and config.model_dump(exclude=budget) != run.config.model_dump(exclude=budget):
         raise PcsegError(
-            "A resumed run can change only its budget. Leave out --config and --arch, "
+            "A resumed run can change only its budget. Leave out --config, --task and --arch, "
             "or start a new run in another --out."
         )
     if max_steps is None and max_minutes is None:
@@ -111,42 +105,36 @@ def _choose_config(
     return unlimited.overridden(max_steps=max_steps, max_minutes=max_minutes)
 
 
-def _start(scans: Sequence[LabelledScan], config: Config) -> Checkpoint:
-    settings = network_settings(config.arch, config.network)
-    surveys = {scan.survey for scan in scans}
-    if unknown := set(config.surveys) - surveys:
-        raise PcsegError(
-            f"The config describes the survey {min(unknown)!r}, but no training file is in a "
-            f"folder of that name. The folders are {', '.join(sorted(surveys))}."
-        )
-    credits = {name: survey.credit for name, survey in config.surveys.items()}
-    sources = {credits.get(name) or name for name in surveys}
-    codes = (int(code) for scan in scans for code in np.unique(scan.cloud.codes))
+def _start(syllabus: Syllabus, config: Config) -> tuple[Checkpoint, Course]:
+    settings = network_settings(config.task, config.architecture, config.network)
     try:
         card = Card(
-            architecture=config.arch,
-            settings=settings.model_dump(),
-            classes=config.classes or classes_for(codes, las=all(scan.asprs for scan in scans)),
-            features=config.features,
-            grid_size=config.grid_size,
+            task=config.task,
+            architecture=config.architecture,
             levels=settings.levels,
-            margin=2 * CELLS_PER_BLOCK * config.grid_size,
-            training_data=sorted(sources) + ["generated scenes"] * (config.generated_share > 0),
+            tile_points=settings.tile_cells or TILE_POINTS,
+            **syllabus.card_entries(),
         )
     except ValidationError as error:
         raise PcsegError(f"The config is not usable: {explain(error)}.") from error
+    course = syllabus.course(card)
+    samples = (as_tensors(course.batch(step).inputs) for step in range(_CALIBRATION_BATCHES))
+    pyramids = [
+        [Level(*(inputs[f"{name}{n}"] for name in Level._fields)) for n in range(card.levels)]
+        for inputs in samples
+    ]
+    settings = settings.calibrated(pyramids, card.grid_size)
+    card = card.model_copy(update={"settings": settings.model_dump(mode="json")})
     torch.manual_seed(config.seed)
-    return Checkpoint(card, config, build_network(card))
+    return Checkpoint(card, config, build_network(card)), course
 
 
-def _fit(
-    run: Checkpoint, sampler: Sampler, validation: list[Example], path: Path, progress: Progress
-) -> None:
+def _fit(run: Checkpoint, course: Course, path: Path, progress: Progress) -> None:
     done, losses = share_done(run), []
     saved = validated = time.monotonic()
     with progress.stage("Training", 1) as advance:
         advance(done)
-        for loss in descend(run, sampler):
+        for loss in descend(run, course):
             before, done = done, share_done(run)
             advance(done - before)
             losses.append(loss)
@@ -155,7 +143,7 @@ def _fit(
                 saved = time.monotonic()
             milestone = int(before * _VALIDATIONS) < int(done * _VALIDATIONS) < _VALIDATIONS
             if milestone and time.monotonic() > validated + _SECONDS_BETWEEN_VALIDATIONS:
-                scores = validate(validation, TorchRunner(run.network, run.card))
+                scores = course.validate(TorchRunner(run.network, run.card))
                 verdict = f", validation mIoU {100 * scores.miou:.1f}" if scores else ""
                 progress.note(f"Step {run.step}: loss {np.mean(losses):.3f}{verdict}")
                 validated, losses = time.monotonic(), []

@@ -1,5 +1,6 @@
 """Drawing batches of crops, evenly over surveys and classes rather than over points."""
 
+import itertools
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,24 +11,17 @@ import numpy as np
 from pcseg.card import Card
 from pcseg.errors import PcsegError
 from pcseg.scene.blocks import CELLS_PER_BLOCK, Box, Scene
-from pcseg.scene.inputs import Tile, network_inputs, prepare_tile
-from pcseg.training.augment import augment
+from pcseg.scene.inputs import Tile, prepare_tile
+from pcseg.training.augment import augment, share_to_keep
 from pcseg.training.config import Config, Survey
+from pcseg.training.course import Batch, fill_batch
 from pcseg.training.dataset import Example, generated_example
-from pcseg.training.labels import as_flags
 
 _CENTRES = 2_000  # candidate centres of crops in each scan
 _TERRAIN_BLOCKS = 5  # of context around a crop
-_MOST_CROPS = 32
 _SPARSEST = 0.06  # points in the area of a cell, below which nothing is thinned
 _STEPS_PER_GENERATED_SCENE = 6
 _GENERATED_POOL = 48
-
-
-@dataclass(frozen=True)
-class Batch:
-    inputs: dict[str, np.ndarray]
-    allowed: np.ndarray  # points x classes
 
 
 @dataclass(frozen=True)
@@ -62,15 +56,8 @@ class Sampler:
 
     def batch(self, step: int) -> Batch:
         rng = np.random.default_rng([self._config.seed, step])
-        tiles: list[Tile] = []
-        allowed, cells = [], 0
-        while cells < self._config.batch_cells and len(tiles) < _MOST_CROPS:
-            if crop := self._crop(self._pick(step, rng), rng):
-                tiles.append(crop[0])
-                allowed.append(crop[1])
-                cells += len(crop[0].pyramid[0].points)
-        classes = len(self._card.classes)
-        return Batch(network_inputs(tiles), as_flags(np.concatenate(allowed), classes))
+        crops = (self._crop(self._pick(step, rng), rng) for _ in itertools.count())
+        return fill_batch(filter(None, crops), self._config.batch_cells, len(self._card.classes))
 
     def _pick(self, step: int, rng: np.random.Generator) -> _Source:
         if rng.random() < self._config.generated_share:
@@ -85,11 +72,11 @@ class Sampler:
         scene, centre = source.scene, rng.choice(source.centres)
         home = Box.around(scene.positions[scene.block_of_point[centre], None])
         density = scene.counts[scene.blocks_in(home.grown(1))].mean() / CELLS_PER_BLOCK**2
-        thinning = self._config.thinning ** rng.random() if rng.random() < 0.6 else 1
-        kept = min(1, max(1 / thinning, _SPARSEST / density))
+        kept = min(1, max(share_to_keep(self._config, rng), _SPARSEST / density))
         # Dense surfaces fill about two cells of each column.
         cells_per_block = CELLS_PER_BLOCK**2 / (1 / 2 + 1 / (density * kept))
-        side = int(np.clip(round((self._config.crop_cells / cells_per_block) ** 0.5), 2, 24))
+        cells = self._config.crop_cells * 2 ** rng.uniform(-1, 1.5)
+        side = int(np.clip(round((cells / cells_per_block) ** 0.5), 2, 24))
 
         rows = scene.rows_in(scene.blocks_in(home.grown(side // 2 + _TERRAIN_BLOCKS)))
         if kept < 1:

@@ -1,0 +1,58 @@
+"""Scoring the classes of whole clouds, whose truth is the name of their folder."""
+
+import csv
+import io
+from collections.abc import Mapping, Sequence
+from pathlib import Path, PureWindowsPath
+
+import numpy as np
+
+from pcseg.errors import PcsegError
+from pcseg.evaluation.metrics import Scores, confusion_matrix
+from pcseg.prediction.objects import COLUMNS, FORMULA_SIGNS
+
+
+def class_name_of(path: Path, place: Path) -> str:
+    """`place` is the subfolder in which the file was found. It may have subfolders of its own."""
+    return place.parts[0] if place.parts else path.absolute().parent.name
+
+
+def scores_of_names(pairs: Sequence[tuple[str, str]]) -> Scores:
+    names, numbers = np.unique(np.ravel(pairs), return_inverse=True)
+    return Scores(names.tolist(), confusion_matrix(numbers[::2], numbers[1::2], len(names)))
+
+
+def score_csv(truth: Mapping[Path, Path], table: Path) -> Scores:
+    """Rows are matched by the file's name and subfolder, wherever `predict` was run from."""
+    rows_by_name: dict[str, list[tuple[tuple[str, ...], str]]] = {}
+    for file, name in _read_rows(table):
+        listed = PureWindowsPath(file)  # reads both kinds of slash
+        rows_by_name.setdefault(listed.name, []).append((listed.parts, name))
+    pairs = []
+    for path, place in truth.items():
+        rows, ending = (
+            rows_by_name.get(path.name, []),
+            (*(place.parts or path.parts[-2:-1]), path.name),
+        )
+        if len(rows) > 1:
+            rows = [(parts, name) for parts, name in rows if parts[-len(ending) :] == ending]
+        if len(rows) != 1:
+            raise PcsegError(f"{table} has {len(rows)} rows for {path}. It needs exactly one.")
+        pairs.append((class_name_of(path, place), rows[0][1]))
+    return scores_of_names(pairs)
+
+
+def _read_rows(table: Path) -> list[tuple[str, str]]:
+    def unescaped(cell: str) -> str:
+        return cell[1:] if cell[:1] == "'" and cell[1:].startswith(FORMULA_SIGNS) else cell
+
+    try:
+        lines = io.StringIO(table.read_text("utf-8-sig"))
+        rows = [row for row in csv.DictReader(lines, restval="") if any(row.values())]
+        return [(unescaped(row["file"].strip()), unescaped(row["class"].strip())) for row in rows]
+    except (OSError, ValueError, csv.Error) as error:
+        raise PcsegError(f"{table} cannot be read as a UTF-8 CSV file: {error}.") from error
+    except KeyError as error:
+        raise PcsegError(
+            f"{table} does not start with the line {','.join(COLUMNS)}. Save it with commas."
+        ) from error

@@ -1,0 +1,48 @@
+"""What a task gives the training loop: batches to learn from, and a validation."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from pcseg.card import Card
+from pcseg.evaluation.metrics import Scores
+from pcseg.runtime import Runner
+from pcseg.scene.inputs import Tile, network_inputs
+from pcseg.training.labels import as_flags
+
+_FEWEST_CLOUDS = 2  # batch norm needs more than one row, even at the coarsest level
+_MOST_CLOUDS = 32
+
+
+@dataclass(frozen=True)
+class Batch:
+    inputs: dict[str, np.ndarray]
+    allowed: np.ndarray  # for each row of logits, which classes are right
+
+
+class Course(NamedTuple):
+    batch: Callable[[int], Batch]  # depends only on the seed and the step, so that runs resume
+    validate: Callable[[Runner], Scores | None]  # None if there is nothing to validate on
+
+
+class Syllabus(Protocol):
+    """A task's data, before it is known which card it is for: a new one or a checkpoint's."""
+
+    def card_entries(self) -> dict[str, Any]:
+        """What the data and the config decide about a new card."""
+
+    def course(self, card: Card) -> Course: ...
+
+
+def fill_batch(samples: Iterator[tuple[Tile, np.ndarray]], cells: int, classes: int) -> Batch:
+    """Take tiles, each with its sets of allowed classes, until they hold enough cells."""
+    tiles: list[Tile] = []
+    allowed = []
+    while len(tiles) < _FEWEST_CLOUDS or (cells > 0 and len(tiles) < _MOST_CLOUDS):
+        tile, sets = next(samples)
+        tiles.append(tile)
+        allowed.append(sets)
+        cells -= len(tile.pyramid[0].points)
+    return Batch(network_inputs(tiles), as_flags(np.concatenate(allowed), classes))

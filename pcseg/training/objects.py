@@ -1,0 +1,114 @@
+"""Learning one class for a whole cloud, from one folder of clouds for each class."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pcseg.card import MOST_CLASSES, Card, PointClass
+from pcseg.cloud import Cloud
+from pcseg.errors import PcsegError
+from pcseg.evaluation.metrics import Scores
+from pcseg.evaluation.objects import class_name_of, scores_of_names
+from pcseg.io import ReadOptions
+from pcseg.prediction.objects import classify_cloud, measured_points
+from pcseg.progress import Progress
+from pcseg.runtime import Runner
+from pcseg.scene.blocks import Scene
+from pcseg.scene.inputs import Tile, prepare_object
+from pcseg.training.augment import share_to_keep, turn_and_stretch
+from pcseg.training.config import Config
+from pcseg.training.course import Batch, Course, fill_batch
+from pcseg.training.dataset import read_scans
+
+_CELLS_PER_RADIUS = 16  # of a typical object: the papers' unit sphere
+_JITTER = 0.1  # cells
+
+ByClass = dict[str, list[Cloud]]
+
+
+class Objects:
+    def __init__(
+        self,
+        paths: Mapping[Path, Path],
+        validation_paths: Mapping[Path, Path],
+        config: Config,
+        reading: ReadOptions,
+        progress: Progress,
+    ) -> None:
+        """The paths map each file to the subfolder in which it was found."""
+        names = {class_name_of(path, place) for path, place in paths.items()}
+        if not 2 <= len(names) <= MOST_CLASSES:
+            raise PcsegError(
+                f"Training needs 2 to {MOST_CLASSES} classes, and the data has {len(names)}. "
+                "Put the clouds of each class in a folder of its name."
+            )
+        if config.classes or config.labels or config.surveys or config.generated_share:
+            raise PcsegError(
+                "To classify, the folders give the classes. Leave classes, labels, surveys and "
+                "generated_share out of --config."
+            )
+        self._config = config
+        self._clouds = _read(paths, reading, progress)
+        self._unseen = _read(validation_paths, reading, progress) or self._hold_out()
+
+    def card_entries(self) -> dict[str, Any]:
+        radii = [
+            np.quantile(np.linalg.norm(cloud.xyz - np.median(cloud.xyz, axis=0), axis=1), 0.99)
+            for cloud in itertools.chain(*self._clouds.values())
+        ]
+        fitting = max(0.001, float(f"{np.median(radii) / _CELLS_PER_RADIUS:.2g}"))
+        return {
+            "classes": [PointClass(name=name, codes=[n]) for n, name in enumerate(self._clouds)],
+            "features": self._config.features or [],
+            "grid_size": self._config.grid_size or fitting,
+            "margin": 0,
+        }
+
+    def course(self, card: Card) -> Course:
+        if (names := [point_class.name for point_class in card.classes]) != list(self._clouds):
+            raise PcsegError(f"The run's classes are {', '.join(names)}. Give the same folders.")
+        return Course(partial(self._batch, card), partial(_validate, self._unseen))
+
+    def _hold_out(self) -> ByClass:
+        rng, unseen = np.random.default_rng(self._config.seed), {}
+        for name, clouds in self._clouds.items():
+            count = min(int(np.ceil(self._config.held_out_share * len(clouds))), len(clouds) - 1)
+            unseen[name] = [clouds.pop(rng.integers(len(clouds))) for _ in range(count)]
+        return unseen
+
+    def _batch(self, card: Card, step: int) -> Batch:
+        rng = np.random.default_rng([self._config.seed, step])
+        samples = (self._sample(card, rng) for _ in itertools.count())
+        return fill_batch(samples, self._config.batch_cells, len(card.classes))
+
+    def _sample(self, card: Card, rng: np.random.Generator) -> tuple[Tile, np.ndarray]:
+        """Every class is as likely as any other."""
+        number = int(rng.integers(len(card.classes)))
+        clouds = self._clouds[card.classes[number].name]
+        cloud = clouds[rng.integers(len(clouds))]
+        kept = int(np.ceil(len(cloud) * share_to_keep(self._config, rng)))
+        cloud = cloud[rng.permutation(len(cloud))[:kept]]
+        jitter = rng.normal(0, _JITTER * card.grid_size, cloud.xyz.shape)
+        cloud = replace(cloud, xyz=(cloud.xyz - cloud.xyz[0]) @ turn_and_stretch(rng) + jitter)
+        return prepare_object(Scene(cloud, card.grid_size), card), np.array(
+            [1 << number], np.uint64
+        )
+
+
+def _read(paths: Mapping[Path, Path], reading: ReadOptions, progress: Progress) -> ByClass:
+    clouds: ByClass = {}
+    scans = read_scans(paths, reading, progress, labelled=False)
+    for (path, place), scan in zip(paths.items(), scans, strict=True):
+        cloud = measured_points(path, scan.cloud, las=scan.asprs)
+        clouds.setdefault(class_name_of(path, place), []).append(cloud)
+    return dict(sorted(clouds.items()))
+
+
+def _validate(unseen: Mapping[str, Sequence[Cloud]], runner: Runner) -> Scores | None:
+    pairs = [(name, classify_cloud(cloud, runner)[0]) for name in unseen for cloud in unseen[name]]
+    return scores_of_names(pairs) if pairs else None
