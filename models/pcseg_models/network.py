@@ -1,5 +1,6 @@
 """What every network takes and gives."""
 
+import string
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
@@ -17,10 +18,21 @@ class Level(NamedTuple):
     parents: Tensor  # the cell that holds each point to label, or each cell of the level below
 
 
-class Settings(BaseModel):
-    """The choices that a user can make about one architecture."""
+def first_axis(name: str) -> str:
+    """What the rows of a network's input count. Inputs with the same answer are equally long."""
+    if name in ("point_features", "parents0"):
+        return "points"
+    field = name.rstrip(string.digits)
+    level = int(name.removeprefix(field))
+    return "splits" if field == "splits" else f"cells{level - (field == 'parents')}"
 
+
+class Choices(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Settings(Choices):
+    """The choices that a user can make about one architecture."""
 
     @property
     def levels(self) -> int:
@@ -48,7 +60,7 @@ class Problem:
 
 
 class Network(nn.Module):
-    """Gives the logits of each point, from a pyramid of cells and the points' own features."""
+    """Gives the logits of each point or cloud, from a pyramid of cells and the points' features."""
 
     settings_type: ClassVar[type[Settings]]
 

@@ -8,7 +8,8 @@ from typing import Any
 import onnx
 
 from pcseg.errors import PcsegError
-from pcseg_plugins.operators import DOMAIN, OPERATORS, Operator
+from pcseg_plugins.operators import DOMAIN, OPERATORS
+from pcseg_plugins.schema import Operator
 
 
 @dataclass(frozen=True)

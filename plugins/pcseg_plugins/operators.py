@@ -1,81 +1,69 @@
 """What each operator takes and gives. Every binding is derived from this table."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
-
-import numpy as np
-
-from pcseg_plugins.cpu import ball_query, depthwise
+from pcseg_plugins.cpu import ball_query, depthwise, farthest, kpconv, nearest, pooling
+from pcseg_plugins.schema import Operator, floats, ints
 
 DOMAIN = "pcseg"
 VERSION = 1
 
-Kernel = Callable[..., tuple[np.ndarray, ...]]
+_POINTS = {"queries": floats("queries", 3), "supports": floats("supports", 3)}
+_CLOUDS = _POINTS | {"query_splits": ints("splits"), "support_splits": ints("splits")}
+_NEIGHBOURS = {"neighbours": ints("queries", "count")}
+_FEATURES = {"features": floats("supports", "channels")} | _NEIGHBOURS
+_WEIGHTS = {"weights": floats("outputs", "taps_by_channels")}
 
-
-@dataclass(frozen=True)
-class Signature:
-    """A tensor's type, and its axes as names or fixed sizes. Equal names mean equal sizes."""
-
-    dtype: str
-    axes: tuple[str | int, ...]
-
-
-def floats(*axes: str | int) -> Signature:
-    return Signature("float32", axes)
-
-
-def ints(*axes: str | int) -> Signature:
-    return Signature("int32", axes)
-
-
-@dataclass(frozen=True)
-class Operator:
-    name: str  # in `torch.ops.pcseg` and in `definitions`
-    op_type: str  # in ONNX
-    inputs: Mapping[str, Signature]
-    outputs: Sequence[Signature]
-    forward: Kernel  # (*inputs, **attributes) -> outputs
-    attributes: Mapping[str, type] = field(default_factory=dict)
-    variant: str = ""  # an ONNX attribute that tells apart the operators of one type
-    differentiable: Sequence[str] = ()
-    backward: Kernel | None = None  # (*gradients, *inputs, **attributes) -> one per differentiable
-
-    def output_shapes(
-        self, input_shapes: Sequence[Sequence[Any]], attributes: Mapping[str, Any]
-    ) -> list[tuple[Any, ...]]:
-        """Sizes may be symbolic: no shape depends on the values in a tensor."""
-        sizes: dict[Any, Any] = dict(attributes)
-        for signature, shape in zip(self.inputs.values(), input_shapes, strict=True):
-            named = zip(signature.axes, shape, strict=True)
-            sizes = {axis: size for axis, size in named if isinstance(axis, str)} | sizes
-        return [tuple(sizes.get(axis, axis) for axis in output.axes) for output in self.outputs]
-
+FARTHEST_POINT_SAMPLE = Operator(
+    name="farthest_point_sample",
+    op_type="FarthestPointSample",
+    inputs={"points": floats("points", 3), "splits": ints("splits")},
+    attributes={"stride": int},
+    outputs=[ints("centres"), ints("splits")],
+    derived_axes={"centres": farthest.most_centres},
+    forward=farthest.sample,
+)
 
 BALL_QUERY = Operator(
     name="ball_query",
     op_type="BallQuery",
-    inputs={
-        "queries": floats("queries", 3),
-        "supports": floats("supports", 3),
-        "query_splits": ints("splits"),
-        "support_splits": ints("splits"),
-    },
+    inputs=_CLOUDS,
     attributes={"radius": float, "count": int},
     outputs=[ints("queries", "count")],
     forward=ball_query.ball_query,
 )
 
+NEAREST_NEIGHBOURS = Operator(
+    name="nearest_neighbours",
+    op_type="NearestNeighbours",
+    inputs=_CLOUDS,
+    attributes={"count": int},
+    outputs=[ints("queries", "count")],
+    forward=nearest.nearest_neighbours,
+)
+
+INTERPOLATE = Operator(
+    name="interpolate",
+    op_type="Interpolate",
+    inputs=_FEATURES | {"shares": floats("queries", "count")},
+    outputs=[floats("queries", "channels")],
+    forward=pooling.interpolate,
+    differentiable=["features"],
+    backward=pooling.interpolate_backward,
+)
+
+NEIGHBOUR_MAX = Operator(
+    name="neighbour_max",
+    op_type="NeighbourMax",
+    inputs=_FEATURES,
+    outputs=[floats("queries", "channels")],
+    forward=pooling.maximum,
+    differentiable=["features"],
+    backward=pooling.maximum_backward,
+)
+
 KERNEL_INFLUENCE = Operator(
     name="kernel_influence",
     op_type="KernelInfluence",
-    inputs={
-        "queries": floats("queries", 3),
-        "supports": floats("supports", 3),
-        "neighbours": ints("queries", "count"),
-        "kernel_points": floats("taps", 3),
-    },
+    inputs=_POINTS | _NEIGHBOURS | {"kernel_points": floats("taps", 3)},
     attributes={"sigma": float},
     outputs=[ints("queries", "count"), floats("queries", "count")],
     forward=depthwise.kernel_influence,
@@ -86,8 +74,7 @@ DEPTHWISE_KPCONV = Operator(
     op_type="KPConv",
     variant="depthwise",
     inputs={
-        "features": floats("supports", "channels"),
-        "neighbours": ints("queries", "count"),
+        **_FEATURES,
         "taps": ints("queries", "count"),
         "influences": floats("queries", "count"),
         "weights": floats("taps", "channels"),
@@ -98,4 +85,35 @@ DEPTHWISE_KPCONV = Operator(
     backward=depthwise.convolve_backward,
 )
 
-OPERATORS = (BALL_QUERY, KERNEL_INFLUENCE, DEPTHWISE_KPCONV)
+RIGID_KPCONV = Operator(
+    name="rigid_kpconv",
+    op_type="KPConv",
+    variant="rigid",
+    inputs=_FEATURES | _POINTS | _WEIGHTS | {"kernel_points": floats("taps", 3)},
+    attributes={"sigma": float},
+    outputs=[floats("queries", "outputs")],
+    forward=kpconv.rigid,
+    differentiable=["features", "weights"],
+    backward=kpconv.rigid_backward,
+)
+
+DEFORMABLE_KPCONV = Operator(
+    name="deformable_kpconv",
+    op_type="KPConv",
+    variant="deformable",
+    inputs={
+        **(_FEATURES | _POINTS | _WEIGHTS),
+        "kernel_points": floats("queries", "taps", 3),
+        "modulations": floats("queries", "taps"),
+    },
+    attributes={"sigma": float},
+    outputs=[floats("queries", "outputs")],
+    forward=kpconv.deformable,
+    differentiable=["features", "weights", "kernel_points", "modulations"],
+    backward=kpconv.deformable_backward,
+)
+
+OPERATORS = (
+    FARTHEST_POINT_SAMPLE, BALL_QUERY, NEAREST_NEIGHBOURS, INTERPOLATE, NEIGHBOUR_MAX,
+    KERNEL_INFLUENCE, DEPTHWISE_KPCONV, RIGID_KPCONV, DEFORMABLE_KPCONV,
+)  # fmt: skip

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 
 from pcseg_plugins import operators
-from pcseg_plugins.operators import DOMAIN, Kernel, Operator
+from pcseg_plugins.operators import DOMAIN
+from pcseg_plugins.schema import Kernel, Operator
 
 
 def bind(operator: Operator) -> Callable[..., Any]:
@@ -74,3 +75,9 @@ def _unwrap(tensors: list[Tensor]) -> Tensor | tuple[Tensor, ...]:
 ball_query = bind(operators.BALL_QUERY)
 kernel_influence = bind(operators.KERNEL_INFLUENCE)
 depthwise_kpconv = bind(operators.DEPTHWISE_KPCONV)
+rigid_kpconv = bind(operators.RIGID_KPCONV)
+deformable_kpconv = bind(operators.DEFORMABLE_KPCONV)
+farthest_point_sample = bind(operators.FARTHEST_POINT_SAMPLE)
+nearest_neighbours = bind(operators.NEAREST_NEIGHBOURS)
+interpolate = bind(operators.INTERPOLATE)
+neighbour_max = bind(operators.NEIGHBOUR_MAX)

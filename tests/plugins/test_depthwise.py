@@ -1,17 +1,15 @@
 import numpy as np
 import torch
-from clouds import batches_of_clouds, joined
+from clouds import assert_matches_definition, batches_of_clouds, search_inputs
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pcseg_plugins import definitions, torch_ops
+from pcseg_plugins import definitions, operators, torch_ops
 
 
 def geometry(clouds, taps):
-    (queries, query_splits), (supports, support_splits) = map(joined, clouds)
-    neighbours = torch_ops.ball_query(
-        queries, supports, query_splits, support_splits, radius=2.0, count=7
-    )
+    queries, supports, *_ = arguments = search_inputs(clouds)
+    neighbours = torch_ops.ball_query(*arguments, radius=2.0, count=7)
     torch.manual_seed(taps)
     return queries, supports, neighbours, torch.randint(-2, 3, (taps, 3)) / 2
 
@@ -29,14 +27,9 @@ def test_influences_match_the_definition(clouds, taps):
 def test_values_and_gradients_match_the_definition(clouds, taps, channels):
     _, supports, neighbours, _ = arguments = geometry(clouds, taps)
     influence = torch_ops.kernel_influence(*arguments, sigma=1.2)
-    features = torch.randn(len(supports), channels, requires_grad=True)
-    weights = torch.randn(taps, channels, requires_grad=True)
-    gradient = torch.randn(len(neighbours), channels)
-    results = []
-    for convolve in torch_ops.depthwise_kpconv, definitions.depthwise_kpconv:
-        output = convolve(features, neighbours, *influence, weights)
-        results.append([output, *torch.autograd.grad(output, [features, weights], gradient)])
-    torch.testing.assert_close(*results, atol=1e-3, rtol=1e-4)
+    features, weights = torch.randn(len(supports), channels), torch.randn(taps, channels)
+    inputs = features, neighbours, *influence, weights
+    assert_matches_definition(operators.DEPTHWISE_KPCONV, inputs)
 
 
 @given(batches_of_clouds())

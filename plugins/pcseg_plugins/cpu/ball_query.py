@@ -2,34 +2,22 @@
 
 import numpy as np
 
+from pcseg_plugins.cpu.clouds import search_each_cloud
 from pcseg_plugins.cpu.jit import exact_kernel, index
-
-_LANES = 16  # neighbours are ranked in whole vectors of this many
-_FARTHEST = np.iinfo(np.int64).max
+from pcseg_plugins.cpu.ranking import LANES, write_nearest
 
 
-def ball_query(
-    queries: np.ndarray,
-    supports: np.ndarray,
-    query_splits: np.ndarray,
-    support_splits: np.ndarray,
-    *,
-    radius: float,
-    count: int,
-) -> tuple[np.ndarray]:
-    neighbours = np.full((len(queries), count), -1, np.int32)
-    for cloud in range(len(query_splits) - 1):
-        rows = slice(*query_splits[cloud : cloud + 2])
-        first, last = support_splits[cloud : cloud + 2]
-        if last > first and rows.stop > rows.start:
-            here, there = queries[rows], supports[first:last]
-            # A little wider than the radius, so that rounding cannot hide a neighbour.
-            grid = _fit_grid(there, radius * 1.001)
-            _search(
-                here, *_sort_into_columns(here, *grid), there, *_sort_into_columns(there, *grid),
-                grid[-1], np.float32(radius) ** 2, first, neighbours[rows],
-            )  # fmt: skip
-    return (neighbours,)
+def ball_query(*clouds: np.ndarray, radius: float, count: int) -> tuple[np.ndarray]:
+    def search(queries: np.ndarray, supports: np.ndarray, first: int, found: np.ndarray) -> None:
+        # A little wider than the radius, so that rounding cannot hide a neighbour.
+        grid = _fit_grid(supports, radius * 1.001)
+        _search(
+            queries, *_sort_into_columns(queries, *grid),
+            supports, *_sort_into_columns(supports, *grid),
+            grid[-1], np.float32(radius) ** 2, first, found,
+        )  # fmt: skip
+
+    return search_each_cloud(search, *clouds, count=count)
 
 
 def _fit_grid(points: np.ndarray, width: float) -> tuple[float, int, int]:
@@ -76,7 +64,7 @@ def _search(
     nx = (len(query_starts) - 1) // ny
     xs, ys = np.empty(len(supports), np.float32), np.empty(len(supports), np.float32)
     zs, distances = np.empty(len(supports), np.float32), np.empty(len(supports), np.float32)
-    ids, keys = np.empty(len(supports), np.int64), np.empty(len(supports) + _LANES, np.int64)
+    ids, keys = np.empty(len(supports), np.int64), np.empty(len(supports) + LANES, np.int64)
     bits = distances.view(np.int32)  # positive floats sort as their bits do
     for cx in range(nx):
         for cy in range(ny):
@@ -104,38 +92,3 @@ def _search(
                     keys[hits] = np.int64(bits[c]) << 32 | ids[c]
                     hits += index(distances[c] < squared_radius)
                 write_nearest(keys, hits, neighbours, i)
-
-
-@exact_kernel
-def write_nearest(keys: np.ndarray, hits: int, neighbours: np.ndarray, row: int) -> None:
-    """Fill a row with the low halves of the smallest of `keys[:hits]`, in order."""
-    count = index(neighbours.shape[1])
-    if hits > 4 * count:
-        _move_smallest_first(keys, np.int64(hits), np.int64(count))
-        hits = count
-    # Counting the smaller keys takes more steps than sorting, but has no branch to mispredict.
-    for pad in range(index(_LANES)):
-        keys[hits + pad] = _FARTHEST
-    for hit in range(hits):
-        key, rank = keys[hit], index(0)
-        for vector in range((hits + index(_LANES - 1)) // index(_LANES)):
-            for lane in range(index(_LANES)):
-                rank += index(keys[vector * index(_LANES) + lane] < key)
-        if rank < count:
-            neighbours[row, rank] = key & 0xFFFFFFFF
-
-
-@exact_kernel
-def _move_smallest_first(keys: np.ndarray, end: int, count: int) -> None:
-    """Quickselect on distinct keys."""
-    begin = 0
-    while begin < count < end:
-        middle = (begin + end) // 2
-        pivot, keys[middle], split = keys[middle], keys[end - 1], begin
-        for i in range(begin, end - 1):
-            key = keys[index(i)]
-            keys[index(i)], keys[index(split)] = keys[index(split)], key
-            split += key < pivot
-        keys[end - 1] = keys[split]
-        keys[split] = pivot
-        begin, end = (split + 1, end) if split < count else (begin, split)

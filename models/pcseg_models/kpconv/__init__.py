@@ -1,0 +1,1 @@
+"""KP-FCNN and KP-CNN (Thomas et al., 2019)."""

@@ -1,0 +1,1 @@
+"""PointNet++ (Qi et al., 2017)."""
