@@ -18,7 +18,7 @@ _POOLED_RADII = range(2, 21)
 
 SURFACES = len(_KEPT_RADII) + 2
 NEAR_REACH = 2 * _RADII[-1]
-REACH = (2 * _POOLED_RADII[-1] + 1) * _POOLING + _PIT_RADIUS
+REACH = (2 * _POOLED_RADII[-1] + 1 + _PIT_RADIUS) * _POOLING + _PIT_RADIUS
 
 
 def surfaces(floor: np.ndarray, pixel_size: float, near: tuple[slice, slice]) -> list[np.ndarray]:
@@ -26,7 +26,7 @@ def surfaces(floor: np.ndarray, pixel_size: float, near: tuple[slice, slice]) ->
 
     Pixels with no estimate are not finite.
     """
-    floor = _without_pits(floor, np.float32(pixel_size))
+    floor = _without_pits(floor, np.float32(pixel_size), 2)
     wide_footing = _wide_footing(floor, pixel_size)[near]
     floor = np.ascontiguousarray(floor[near])
     terrain, previous, last_radius, kept = floor, floor, 0, []
@@ -51,6 +51,8 @@ def _wide_footing(floor: np.ndarray, pixel_size: float) -> np.ndarray:
     """The level on which each wide object stands, and infinity elsewhere."""
     pooled = np.minimum.reduce([floor[offset::_POOLING] for offset in range(_POOLING)])
     pooled = np.minimum.reduce([pooled[:, offset::_POOLING] for offset in range(_POOLING)])
+    # Strays that kept each other company would drag down every large window that holds them.
+    pooled = _without_pits(pooled, np.float32(pixel_size), 6)
     openings = np.stack(list(_openings(pooled, _POOLED_RADII)))
     openings[np.isinf(openings)] = np.nan
     drops = -np.diff(openings, axis=0)
@@ -91,8 +93,8 @@ def _slide(extreme: np.ufunc, image: np.ndarray, radius: int) -> np.ndarray:
 
 
 @exact_kernel
-def _without_pits(floor: np.ndarray, pixel_size: np.float32) -> np.ndarray:
-    """Empty each pixel that fewer than two others nearby come down to: it holds a low stray."""
+def _without_pits(floor: np.ndarray, pixel_size: np.float32, least_company: int) -> np.ndarray:
+    """Empty each pixel that too few others nearby come down to: it holds a low stray."""
     result = np.full_like(floor, np.inf)
     rows, columns = floor.shape
     for x in range(rows):
@@ -104,7 +106,7 @@ def _without_pits(floor: np.ndarray, pixel_size: np.float32) -> np.ndarray:
                 for near_x in range(max(x - radius, 0), min(x + radius + 1, rows)):
                     for near_y in range(max(y - radius, 0), min(y + radius + 1, columns)):
                         company += floor[near_x, near_y] <= limit
-                if company >= 2:
+                if company >= least_company:
                     result[x, y] = floor[x, y]
                     break
     return result

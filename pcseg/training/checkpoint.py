@@ -1,5 +1,6 @@
 """A run's state on disk: tensors and plain values only, so loading runs no pickled code."""
 
+import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -67,6 +68,9 @@ class Checkpoint:
         if not path.is_file():
             raise PcsegError(f"{path} does not exist. `pcseg train --out DIR` makes one in DIR.")
         try:
+            with zipfile.ZipFile(path) as archive:  # PyTorch does not check the archive's sums
+                if member := archive.testzip():
+                    raise zipfile.BadZipFile(member)
             state = torch.load(path, map_location="cpu", weights_only=True)
             card = Card.stored_in(path, state["card"])
             network = build_network(card)

@@ -1,0 +1,86 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics
+
+import pcseg
+from pcseg.evaluation.metrics import Scores, confusion_matrix
+from scans import write_las, write_ply
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=1))
+def test_scores_match_scikit_learn(pairs):
+    truth, predicted = np.array(pairs).T
+    scores = Scores(list("abcd"), confusion_matrix(truth, predicted, 4))
+    expected = metrics.precision_recall_fscore_support(
+        truth, predicted, labels=range(4), zero_division=np.nan
+    )
+    np.testing.assert_allclose(
+        [scores.precision, scores.recall, scores.f1, scores.support], expected
+    )
+    assert scores.miou == pytest.approx(metrics.jaccard_score(truth, predicted, average="macro"))
+    assert scores.accuracy == pytest.approx(metrics.accuracy_score(truth, predicted))
+
+
+def test_predicted_files_are_scored_on_the_codes_present(cli, village):
+    guesses = np.where(np.arange(len(village)) % 5, village.codes, 65)
+    for name, output, rows in (
+        ("a.las", "a.las", np.s_[:999]),
+        ("b.laz", "b.classified.laz", np.s_[999:]),
+    ):
+        write_las(Path("truth", name), village[rows], codes=village.codes[rows])
+        write_las(Path("pred", output), village[rows], codes=guesses[rows])
+    cli("eval", "truth", "--pred", "pred", "--json", "scores.json")
+    scores = json.loads(Path("scores.json").read_text())
+    assert scores["confusion"] == metrics.confusion_matrix(village.codes, guesses).tolist()
+    assert scores["miou"] == pytest.approx(
+        metrics.jaccard_score(village.codes, guesses, average="macro")
+    )
+    assert scores["accuracy"] == pytest.approx((village.codes == guesses).mean())
+
+
+def test_a_model_sees_nothing_of_the_truth(tmp_path, village, shipped):
+    codes = np.where(np.arange(len(village)) % 2, village.codes, 7)
+    truth = write_las(tmp_path / "truth.las", village, codes=codes, withheld=codes == 6)
+    blind = pcseg.predict(write_las(tmp_path / "blind.las", village), model=shipped).codes
+    classes = np.array([-1, 0, 1, 2, 2, 2, 3, -1])
+    expected = metrics.confusion_matrix(classes[codes], classes[blind], labels=range(4))
+    scores = pcseg.evaluate(truth, model=shipped)
+    np.testing.assert_array_equal(scores.confusion, expected)
+    assert scores.unscored == (codes == 7).sum()
+
+
+@pytest.mark.parametrize(
+    ("words", "named"),
+    [
+        ("truth.las --pred fewer.las", "99 points"),
+        ("truth.las --pred reversed.las", "another order"),
+        ("truth.las --pred .", "no prediction"),
+        ("truth.las --pred missing.las", "missing.las"),
+        ("truth.las fewer.las --pred reversed.las", "2 files"),
+        ("truth.las --pred truth.las --model model.onnx", "not both"),
+        ("truth.las --json nowhere/scores.json", "nowhere"),
+        ("truth.las --json fewer.las", "fewer.las"),
+        ("bare.ply", "no labels"),
+    ],
+)
+def test_a_mistake_gets_one_message(refused, village, words, named):
+    for name, rows in {
+        "truth": np.s_[:100],
+        "fewer": np.s_[:99],
+        "reversed": np.s_[99::-1],
+    }.items():
+        write_las(Path(f"{name}.las"), village[rows], codes=2)
+    write_ply(Path("bare.ply"), village.xyz)
+    assert named in refused("eval", *words.split())
+
+
+def test_the_shipped_model_on_a_real_village(data, shipped):
+    scores = pcseg.evaluate(data / "validation/fr_village", model=shipped)
+    assert dict(zip(scores.names, scores.iou, strict=True))["building"] > 0.75
+    assert scores.accuracy > 0.8

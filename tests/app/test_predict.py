@@ -1,0 +1,153 @@
+import json
+from pathlib import Path
+
+import laspy
+import numpy as np
+import pytest
+
+import pcseg
+from pcseg import pretrained
+from pcseg.io import open_scan
+from pcseg.runtime.model_file import ModelFile
+from scans import codes_in, write_las, write_ply
+
+
+@pytest.fixture
+def scan(tmp_path, village):
+    return write_las(tmp_path / "scan.las", village)
+
+
+def test_labels_every_point_and_changes_nothing_else(cli, scan, village):
+    before = scan.read_bytes()
+    report = cli("predict", scan).out
+    after = Path("scan.classified.las").read_bytes()
+    assert scan.read_bytes() == before
+    assert (codes_in("scan.classified.las") == village.codes).mean() > 0.85
+    changed = np.flatnonzero(np.frombuffer(before, "u1") != np.frombuffer(after, "u1"))
+    first_class_byte = len(before) - 30 * len(village) + 16
+    np.testing.assert_array_equal(changed, first_class_byte + 30 * np.arange(len(village)))
+    assert f"{(codes_in('scan.classified.las') == 6).sum():,}" in report
+    assert "points a second" in report
+
+
+def test_arrays_ply_and_las_get_the_same_labels(tmp_path, village, shipped):
+    from_array = pcseg.predict(village.xyz, model=shipped).codes
+    las = write_las(tmp_path / "a.laz", pcseg.Cloud.from_xyz(village.xyz))
+    for path in las, write_ply(tmp_path / "a.ply", village.xyz):
+        with open_scan(pcseg.predict(path, model=shipped).output) as output:
+            assert (output.read().codes == from_array).mean() > 0.9999
+
+
+def test_a_folder_keeps_its_names_and_skips_earlier_outputs(cli, village):
+    for name in "a.las", "north/a.las", "b.laz", "b.classified.laz":
+        write_las(Path("tiles", name), village[:300])
+    for _ in range(2):
+        cli("predict", "tiles", "-o", "tiles/out", "--overwrite")
+    found = {path.relative_to("tiles/out").as_posix() for path in Path("tiles/out").rglob("*.*")}
+    assert found == {"a.las", "north/a.las", "b.laz"}
+
+
+def test_keep_and_reclassify_all(cli, village):
+    codes = np.resize([0, 1, 2, 7, 12, 64], len(village))
+    write_las(Path("scan.las"), village, codes=codes)
+    for options, kept in {"--keep=2": [2, 7, 12, 64], "--reclassify-all": [7]}.items():
+        report = cli("predict", "scan.las", "-o", "out.las", "--overwrite", options).out
+        result, stays = codes_in("out.las"), np.isin(codes, kept)
+        np.testing.assert_array_equal(result[stays], codes[stays])
+        assert (result[~stays] == village.codes[~stays]).mean() > 0.8
+        assert "Kept" in report
+
+
+def test_extra_fields(cli, village):
+    write_las(Path("scan.laz"), village, codes=12)
+    extras = "--confidence", "--entropy", "--probabilities", "--height-above-ground"
+    cli("predict", "scan.laz", "-o", "out.laz", "--write-to", "guess", *extras)
+    out = laspy.read("out.laz")
+    names = "other", "ground", "vegetation", "building"
+    probabilities = np.stack([out[f"probability_{name}"] for name in names], axis=1)
+    assert (out.classification == 12).all()
+    np.testing.assert_allclose(probabilities.sum(axis=1), 1, atol=1e-5)
+    np.testing.assert_array_equal(out.confidence, probabilities.max(axis=1))
+    entropy = -(probabilities * np.log(probabilities + 1e-30)).sum(axis=1)
+    np.testing.assert_allclose(out.entropy, entropy, atol=1e-4)
+    band = 3 + np.digitize(out.height_above_ground, [0.5, 1.5])
+    np.testing.assert_array_equal(
+        out.guess, np.choose(probabilities.argmax(axis=1), [1, 2, band, 6])
+    )
+    assert np.median(abs(out.height_above_ground[village.codes == 2])) < 0.1
+
+
+def test_non_finite_points_spoil_no_others(village, shipped):
+    broken = np.vstack(
+        [village.xyz, [[np.nan, 1, 1], [1, np.inf, 1], [9, 9, -np.inf], [1e300] * 3]]
+    )
+    expected = pcseg.predict(village.xyz, model=shipped).codes
+    np.testing.assert_array_equal(
+        pcseg.predict(broken, model=shipped).codes, [*expected, 0, 0, 0, 0]
+    )
+
+
+@pytest.mark.parametrize(
+    ("words", "named"),
+    [
+        ("missing.las", "missing.las"),
+        ("notes.las", "notes.las"),
+        ("scan.las notes.las -o out", "notes.las"),
+        ("scan.las --model missing.onnx", "missing.onnx"),
+        ("scan.las --model notes.las", "not a pcseg model"),
+        ("scan.las -o nowhere/out.las", "nowhere"),
+        ("scan.las -o notes.las/out.las", "notes.las"),
+        ("scan.las -o out.txt", "out.txt"),
+        ("scan.las -o notes.las", "--overwrite"),
+        ("scan.las -o scan.las --overwrite", "input"),
+        ("scan.las notes.las -o out.las", "folder"),
+        ("scan.las --keep ground", "--keep"),
+        ("scan.las --tile-size nan", "tile size"),
+        ("scan.las --write-to entropy --entropy", "--write-to"),
+    ],
+)
+def test_a_mistake_gets_one_message_and_loses_nothing(refused, scan, words, named):
+    Path("notes.las").write_text("no points here")
+    before = {path: path.read_bytes() for path in Path().rglob("*.*")}
+    assert named in refused("predict", *words.split())
+    assert {path: path.read_bytes() for path in Path().rglob("*.*")} == before
+
+
+def test_a_damaged_model_is_refused(refused, scan):
+    whole = pretrained.AERIAL.read_bytes()
+    weight = max(
+        ModelFile.read(pretrained.AERIAL).graph.graph.initializer, key=lambda w: w.ByteSize()
+    )
+    flipped = whole.replace(weight.raw_data, weight.raw_data[::-1])
+    for content in (
+        b"",
+        whole[:1000],
+        whole[:-50],
+        flipped,
+        whole.replace(b"BallQuery", b"BallQuarz"),
+    ):
+        Path("model.onnx").write_bytes(content)
+        assert "model.onnx is damaged" in refused("predict", scan, "--model", "model.onnx")
+    Path("model.onnx").write_bytes(whole.replace(b'"format_version":1', b'"format_version":9'))
+    assert "Upgrade" in refused("predict", scan, "--model", "model.onnx")
+
+
+def test_demo_reports_the_score_of_its_files(cli, refused):
+    report = cli("demo").out
+    assert not codes_in("pcseg-demo/village.laz").any()
+    cli("eval", "pcseg-demo/village.truth.laz", "--json", "scores.json")
+    miou = json.loads(Path("scores.json").read_text())["miou"]
+    assert miou > 0.7
+    assert f"mIoU {100 * miou:.1f}" in report
+    assert "--overwrite" in refused("demo")
+
+
+def test_info(cli, village):
+    write_las(Path("scan.laz"), village, codes=village.codes, xyz=village.xyz / 0.3048, crs=2994)
+    report = cli("info", "scan.laz").out
+    assert f"{len(village):,}" in report
+    assert f"{(village.codes == 6).sum():,}" in report
+    assert "Oregon" in report
+    density = float(report.split("Density")[1].split()[0])
+    assert density == pytest.approx(len(village) / 90**2, rel=0.15)
+    assert "kpconv-lite" in cli("info", pretrained.AERIAL).out

@@ -1,0 +1,188 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+import torch
+
+import pcseg
+from pcseg.io import ReadOptions
+from pcseg.progress import SILENT
+from pcseg.runtime.torch_runner import TorchRunner
+from pcseg.scene.blocks import Scene
+from pcseg.scene.inputs import network_inputs, prepare_tile
+from pcseg.scene.synthetic import generate_scene
+from pcseg.scene.tiling import tiles
+from pcseg.training import run as training
+from pcseg.training.checkpoint import Checkpoint
+from pcseg.training.config import Config
+from pcseg.training.dataset import as_example, hold_out, read_scans
+from pcseg.training.loop import set_loss
+from pcseg.training.sampler import Sampler
+from scans import codes_in, write_las, write_ply
+
+SMALL = """
+batch_cells = 3000
+crop_cells = 800
+network = { widths = [16, 24, 32], encoder_blocks = [1, 1, 1], decoder_blocks = [0, 0] }
+"""
+WITH_GAPS = np.array([0, 0, 2, 65, 65, 65, 6])
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("train")
+    for seed in 33, 34, 36:
+        cloud = generate_scene(seed, size=80, density=2)
+        write_las(folder / f"tiles/{seed}.laz", cloud, codes=WITH_GAPS[cloud.codes])
+    (folder / "small.toml").write_text(SMALL)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def trained(folder):
+    return pcseg.train(folder / "tiles", folder / "run", config=folder / "small.toml", max_steps=80)
+
+
+def test_a_trained_model_writes_the_codes_that_it_learnt(cli, trained, village):
+    assert trained.scores.miou > 0.6
+    cli("predict", write_las(Path("scan.las"), village), "--model", trained.model.parent)
+    codes = codes_in("scan.classified.las")
+    assert set(codes) == {2, 6, 65}
+    assert (codes == WITH_GAPS[village.codes]).mean() > 0.8
+
+
+def test_a_code_that_the_format_cannot_hold_is_refused(refused, trained, village):
+    scan = write_las(Path("scan.las"), village, point_format=3)
+    assert "65" in refused("predict", scan, "--model", trained.model)
+
+
+def test_the_model_file_is_folded_and_says_nothing_of_this_machine(trained):
+    kinds = {node.op_type for node in onnx.load(trained.model).graph.node}
+    assert {"BallQuery", "KPConv"} <= kinds
+    assert "BatchNormalization" not in kinds
+    assert b".py" not in trained.model.read_bytes()
+
+
+@pytest.mark.parametrize(("size", "density"), [(20, 0.01), (80, 1), (80, 4)])
+def test_the_model_matches_pytorch_at_other_point_counts(trained, size, density):
+    checkpoint = Checkpoint.load(trained.checkpoint)
+    scene = Scene(generate_scene(5, size=size, density=density), 0.5)
+    inputs = network_inputs([prepare_tile(scene, box, checkpoint.card, 0) for box in tiles(scene)])
+    expected = TorchRunner(checkpoint.network, checkpoint.card).run(inputs)
+    np.testing.assert_allclose(pcseg.load_model(trained.model).run(inputs), expected, atol=1e-3)
+
+
+def test_export_writes_nothing_on_a_mismatch(attempt, trained, monkeypatch):
+    monkeypatch.setattr("pcseg.exporting.to_onnx", lambda *_: onnx.load(trained.model))
+    checkpoint = Checkpoint.load(trained.checkpoint)
+    checkpoint.network.head.classify.bias.data += 0.1
+    checkpoint.save(Path("other.pt"))
+    assert "does not match" in attempt("export", "other.pt").status
+    assert not Path("model.onnx").exists()
+
+
+def test_a_run_that_is_stopped_and_resumed_ends_with_the_same_weights(cli, folder, monkeypatch):
+    monkeypatch.setattr(training, "export", lambda *_, **__: None)
+    monkeypatch.setattr(training, "_SAVE_SECONDS", 0)
+    words = "train", folder / "tiles", "--threads", 1, "--out"
+    start = "--config", folder / "small.toml", "--max-steps", 8
+    cli(*words, "whole", *start)
+    save = Checkpoint.save
+
+    def save_and_copy(run, path):
+        save(run, path)
+        if run.step == 3:
+            shutil.copytree(path.parent, "stopped")
+
+    monkeypatch.setattr(Checkpoint, "save", save_and_copy)
+    cli(*words, "first", *start)
+    cli(*words, "stopped", "--resume")
+    whole, resumed = (Checkpoint.load(Path(name, "checkpoint.pt")) for name in ("whole", "stopped"))
+    assert resumed.step == 8
+    torch.testing.assert_close(resumed.network.state_dict(), whole.network.state_dict())
+    cli(*words, "stopped", "--resume", "--max-steps", 10)
+    assert Checkpoint.load(Path("stopped/checkpoint.pt")).step == 10
+
+
+def test_held_out_areas_teach_nothing(folder, trained):
+    card, config = Checkpoint.load(trained.checkpoint).card, Config(batch_cells=3000)
+    scans = read_scans([folder / "tiles/36.laz"], ReadOptions(), SILENT)
+    example = as_example(scans[0], card, config)
+    hold_out([example], 0.5, seed=0)
+    example.allowed[:] = 0b01
+    for box in example.held_out:
+        example.allowed[example.scene.rows_in(example.scene.blocks_in(box))] = 0b10
+    assert 0.2 < (example.allowed == 0b10).mean() < 0.8
+    sampler = Sampler([example], card, config)
+    assert not any(sampler.batch(step).allowed[:, 1].any() for step in range(5))
+
+
+def test_the_loss_is_cross_entropy_over_the_allowed_classes():
+    logits = torch.randn(50, 4, generator=torch.Generator().manual_seed(0))
+    classes = torch.arange(50) % 4
+    single = torch.nn.functional.one_hot(classes).bool()
+    torch.testing.assert_close(
+        set_loss(logits, single), torch.nn.functional.cross_entropy(logits, classes)
+    )
+    torch.testing.assert_close(
+        set_loss(logits, ~single), -(1 - logits.softmax(1)[single]).log().mean()
+    )
+
+
+def test_ply_labels_start_at_zero_and_seven_is_no_noise(cli, folder, village):
+    labels = np.where(village.codes == 2, 0, 7).astype(np.uint8)
+    scan = write_ply(Path("scan.ply"), village.xyz, label=labels)
+    cli("train", scan, "--out", "run", "--config", folder / "small.toml", "--max-steps", 30)
+    cli(
+        "predict",
+        write_ply(Path("sevens.ply"), village.xyz, label=labels * 0 + 7),
+        "--model",
+        "run",
+    )
+    cli("eval", scan, "--pred", "sevens.classified.ply", "--json", "scores.json")
+    assert json.loads(Path("scores.json").read_text())["miou"] > 0.7
+
+
+@pytest.mark.parametrize(
+    ("words", "config", "named"),
+    [
+        ("missing --out new", "", "missing"),
+        ("tiles --out run", "", "--resume"),
+        ("tiles --out new --resume", "", "does not exist"),
+        ("tiles --out run --resume", "seed = 4", "only its budget"),
+        ("tiles --out config.toml/new", "", "config.toml"),
+        ("tiles --out new --val tiles", "", "--val"),
+        ("tiles --out new --arch resnet", "", "kpconv-lite"),
+        ("tiles --out new --max-minutes -1", "", "max_minutes"),
+        ("tiles --out new", "grid = 1", "grid"),
+        ("tiles --out new", "grid_size = ", "TOML"),
+        ("tiles --out new", "network = { widths = [8] }", "encoder_blocks"),
+        ("tiles --out new", "labels = { 9 = ['water'] }", "water"),
+        ("tiles --out new", "[surveys.elsewhere]", "elsewhere"),
+        ("blank.las --out new", "", "classified"),
+    ],
+)
+def test_a_mistake_gets_one_message(refused, folder, trained, village, words, config, named):
+    for name in "tiles", "run":
+        shutil.copytree(folder / name, name)
+    write_las(Path("blank.las"), village)
+    Path("config.toml").write_text(config)
+    assert named in refused("train", *words.split(), "--config", "config.toml")
+
+
+def test_a_damaged_checkpoint_is_refused(refused, trained):
+    whole = trained.checkpoint.read_bytes()
+    flipped = whole[: len(whole) // 4] + b"\xff" * 4 + whole[len(whole) // 4 + 4 :]
+    for content in b"", whole[:5000], flipped, trained.model.read_bytes():
+        Path("bad.pt").write_bytes(content)
+        assert "bad.pt is damaged" in refused("export", "bad.pt")
+
+
+@pytest.mark.parametrize(
+    "recipe", sorted(Path(__file__).parents[2].glob("recipes/*.toml")), ids=lambda p: p.name
+)
+def test_the_recipes_are_valid(recipe):
+    assert len(Config.read(recipe).classes) >= 2
