@@ -10,13 +10,14 @@ import onnx
 import torch
 
 from pcseg_exporters.folding import with_norms_folded
-from pcseg_plugins.operators import DOMAIN, OPERATORS, VERSION, Operator
-
-OPSET = 18
+from pcseg_exporters.functions import OPSET, as_function, labels
+from pcseg_exporters.tidying import drop_notes, name_axes
+from pcseg_plugins.operators import DOMAIN, OPERATORS, VERSION
+from pcseg_plugins.schema import Operator
 
 
 def to_onnx(network: torch.nn.Module, example: Mapping[str, torch.Tensor]) -> onnx.ModelProto:
-    """The first axis of every input stays dynamic."""
+    """The first axis of every input stays dynamic, given an example of two clouds or more."""
     library = getattr(torch.ops, DOMAIN)
     nodes = {getattr(library, operator.name).default: _as_node(operator) for operator in OPERATORS}
     dynamic = ({name: {0: torch.export.Dim.DYNAMIC} for name in example},)
@@ -33,31 +34,26 @@ def to_onnx(network: torch.nn.Module, example: Mapping[str, torch.Tensor]) -> on
         )
     assert program is not None
     model = program.model_proto
-    graph = model.graph
-    # The exporter's notes hold stack traces, with the paths of this machine.
-    for parts in (
-        [graph],
-        graph.node,
-        graph.input,
-        graph.output,
-        graph.value_info,
-        graph.initializer,
-    ):
-        for part in parts:
-            del part.metadata_props[:]
+    drop_notes(model.graph)
+    name_axes(model.graph)
+    _attach_functions(model)
     return model
 
 
-def _as_node(operator: Operator) -> Callable[..., Any]:
-    labels = {"plugin_namespace": DOMAIN, "plugin_version": str(VERSION)}
-    if operator.variant:
-        labels["variant"] = operator.variant
+def _attach_functions(model: onnx.ModelProto) -> None:
+    custom = [node for node in model.graph.node if node.domain == DOMAIN]
+    for node in custom:
+        node.overload = next((a.s.decode() for a in node.attribute if a.name == "variant"), "")
+    used = {(node.op_type, node.overload) for node in custom}
+    model.functions.extend(as_function(op) for op in OPERATORS if (op.op_type, op.variant) in used)
 
+
+def _as_node(operator: Operator) -> Callable[..., Any]:
     def node(*inputs: torch.Tensor, **attributes: Any) -> Any:
         outputs = torch.onnx.ops.symbolic_multi_out(
             f"{DOMAIN}::{operator.op_type}",
             inputs,
-            attributes | labels,
+            attributes | labels(operator),
             dtypes=[getattr(torch, output.dtype) for output in operator.outputs],
             shapes=operator.output_shapes([tensor.shape for tensor in inputs], attributes),
             version=VERSION,

@@ -62,4 +62,5 @@ def cloud_regions(points: Points) -> Regions:
 
 def to_members(per_cloud: Tensor, points: Points) -> Tensor:
     """Give each point the row of its cloud."""
-    return per_cloud.index_select(0, cloud_of(points.xyz, points.splits[:-1]))
+    clouds = cloud_of(*points)
+    return take(per_cloud, torch.where(clouds < per_cloud.shape[0], clouds, -1))
