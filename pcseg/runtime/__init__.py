@@ -1,11 +1,15 @@
 """Running a network. Every back end is a `Runner`."""
 
+import os
 from collections.abc import Mapping
 from typing import Protocol
 
 import numpy as np
 
 from pcseg.card import Card
+
+# Unless this is set before its import, ONNX Runtime reports on its use over the network.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 class Runner(Protocol):
