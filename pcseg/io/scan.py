@@ -19,6 +19,7 @@ from pcseg.io.paths import COMPANION_SUFFIXES, companion
 from pcseg.io.safe import atomic_write, check_space, check_writable, writing
 
 Advance = Callable[[int], None]
+Codes = np.ndarray | None
 Fields = Mapping[str, np.ndarray]
 FieldTypes = Mapping[str, np.dtype]
 
@@ -97,7 +98,7 @@ class Scan(ABC):
             check_space(target.parent, needed, "Make room, or write to another disk with -o.")
 
     def write(
-        self, target: Path, codes: np.ndarray | None, fields: Fields, advance: Advance = _unobserved
+        self, target: Path, codes: Codes, fields: Fields, advance: Advance = _unobserved
     ) -> None:
         """Copy the scan with these codes (None keeps the present ones) and extra fields."""
         columns = [*fields.values()] if codes is None else [codes, *fields.values()]
@@ -141,10 +142,5 @@ class Scan(ABC):
 
     @abstractmethod
     def _write(
-        self,
-        target: Path,
-        out: BinaryIO,
-        codes: np.ndarray | None,
-        fields: Fields,
-        advance: Advance,
+        self, target: Path, out: BinaryIO, codes: Codes, fields: Fields, advance: Advance
     ) -> None: ...

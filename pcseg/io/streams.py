@@ -10,6 +10,8 @@ from pcseg.io.faults import damaged, wrong_count
 
 BLOCK_BYTES = 1 << 20  # stays in the processor's cache while several columns are picked from it
 
+Spans = Iterator[tuple[slice, np.ndarray]]  # which rows, and their bytes as (n, row size)
+
 
 def size_of(file: BinaryIO) -> int:
     return file.seek(0, os.SEEK_END)
@@ -40,10 +42,7 @@ def check_rows(count: int, row_size: int, room: int, *, alone: bool = True) -> N
         raise wrong_count(count, held)
 
 
-def read_rows(
-    file: BinaryIO, start: int, row_size: int, spans: Iterable[slice]
-) -> Iterator[tuple[slice, np.ndarray]]:
-    """Yield each span with its rows, as an (n, row_size) array of bytes."""
+def read_rows(file: BinaryIO, start: int, row_size: int, spans: Iterable[slice]) -> Spans:
     for span in spans:
         rows = np.empty((span.stop - span.start, row_size), np.uint8)
         file.seek(start + span.start * row_size)

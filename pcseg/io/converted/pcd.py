@@ -7,12 +7,11 @@ from typing import BinaryIO
 import numpy as np
 
 from pcseg.io.converted import lzf
-from pcseg.io.converted.table import Table, parse_rows, text_lines
+from pcseg.io.converted.table import MAX_VALUES, Table, parse_rows, text_lines
 from pcseg.io.faults import Fault, damaged, wrong_count
 from pcseg.io.ply.header import MAX_HEADER_BYTES
-from pcseg.io.streams import read_at, size_of
+from pcseg.io.streams import read_at
 
-MAX_VALUES = 10_000  # in one point
 _TYPES = {f"{kind}{size}": f"<{kind.lower()}{size}" for kind in "IU" for size in "1248"}
 _TYPES |= {"F4": "<f4", "F8": "<f8"}
 _PADDING = "_"
@@ -84,7 +83,7 @@ def _compressed(file: BinaryIO, fields: list[Field], count: int) -> list[np.ndar
     packed, size = struct.unpack("<II", read_at(file, start, 8)) if count else (0, 0)
     if size != count * row_size:
         raise wrong_count(count, size // row_size)
-    data = lzf.expand(read_at(file, min(start + 8, size_of(file)), packed), size)
+    data = lzf.expand(read_at(file, start + 8, packed), size) if count else b""
     columns, offset = [], 0
     for _, dtype, width in fields:  # stored one field after another
         columns.append(np.frombuffer(data, dtype, count * width, offset).reshape(count, width))

@@ -10,6 +10,7 @@ import numpy as np
 
 from pcseg.io.faults import Fault, wrong_count
 
+MAX_VALUES = 10_000  # in one point
 _COLOURS = ("red", "green", "blue")
 _PTS_NAMES = {4: ("intensity",), 6: _COLOURS, 7: ("intensity", *_COLOURS)}
 _NUMBER = re.compile(r"[-+]?(\.?\d|nan|inf)", re.IGNORECASE)
@@ -52,7 +53,7 @@ def parse_rows(lines: Iterator[str], dtype: np.dtype, delimiter: str | None = No
     try:
         return np.loadtxt(chain([first], lines), dtype, delimiter=delimiter, comments=None, ndmin=1)
     except ValueError as error:
-        cause = str(error).partition(";")[0].rstrip(".")
+        cause = str(error).partition(";")[0].rstrip(".").replace("the dtype passed", "a point")
         raise Fault(f"{cause}. Each line must hold one point, as plain numbers.") from None
 
 
@@ -67,7 +68,8 @@ def _read_table(lines: Iterator[str], usual_names: dict[int, tuple[str, ...]]) -
             raise Fault("no line starts with a number. Check that its suffix fits its contents.")
         return Table([(name, np.empty(0)) for name in "xyz"], comments)
     delimiter = next((mark for mark in ";," if mark in first), None)
-    width = len(first.split(delimiter))
+    if (width := len(first.split(delimiter))) > MAX_VALUES:
+        raise Fault(f"a line holds over {MAX_VALUES} values. Put each point on a line of its own.")
     names = _titles(comments[-1]) if comments else []
     if len(names) != width:
         others = usual_names.get(width) or (f"column_{n}" for n in range(4, width + 1))

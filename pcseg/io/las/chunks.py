@@ -16,6 +16,7 @@ from pcseg.io.streams import read_at, size_of
 POINTER = struct.Struct("<q")  # precedes the chunks and locates their table
 MAX_CHUNK_BYTES = 1 << 30
 _MAX_POINTS_PER_BYTE = 4096  # endless copies of one point stay well below this
+_LAYERS = {6: 9, 7: 10, 8: 11, 9: 10, 10: 12}  # by point format; each extra byte adds one
 _BATCH_BYTES = (4 << 20) * min(max(os.cpu_count() or 1, 8), 64)  # a few chunks for each core
 
 Table = list[tuple[int, int]]  # points and bytes
@@ -30,7 +31,8 @@ class Chunk(NamedTuple):
 def read_chunks(file: BinaryIO, header: Header, end: int) -> tuple[list[Chunk], int]:
     """The chunks that hold points (none in an unchunked file), and where their table ends."""
     compression, chunks = Compression.of(header), []
-    if header.count and compression.chunked:
+    has_data = end - header.point_start > POINTER.size + header.point_size
+    if compression.chunked and (header.count or has_data):
         table, end = _read_table(file, header, compression, end)
         chunks = _locate(file, header, compression, table, end)
     if header.count > (room := (end - header.point_start) * _MAX_POINTS_PER_BYTE):
@@ -59,26 +61,34 @@ def batches(counts: list[int], point_size: int) -> Iterator[tuple[slice, list[in
 def _locate(
     file: BinaryIO, header: Header, compression: Compression, table: Table, end: int
 ) -> list[Chunk]:
-    count, start = header.count, header.point_start + POINTER.size
-    chunks = []
+    chunks, start = [], header.point_start + POINTER.size
+    variable = compression.chunk_size == VARIABLE
     for points, size in table:
-        if size >= header.point_size:  # some writers close with an empty chunk
-            variable = compression.chunk_size == VARIABLE
-            chunks.append(Chunk(start, size, points if variable else compression.chunk_size))
+        chunk = Chunk(start, size, points if variable else compression.chunk_size)
         if (start := start + size) > end:
             raise damaged("its table of chunks points past the end")
-    if chunks and compression.chunk_size != VARIABLE:
-        *full, last = chunks
-        rest = count - len(full) * compression.chunk_size
-        if compression.layered:  # such a chunk states its count after one point
-            rest = int.from_bytes(read_at(file, last.start + header.point_size, 4), "little")
-        elif not 0 < rest <= last.points:
-            held = len(full) * last.points
-            raise wrong_count(count, f"between {held + 1} and {held + last.points}")
-        chunks[-1] = last._replace(points=rest)
-    if (held := sum(chunk.points for chunk in chunks)) != count:
-        raise wrong_count(count, held)
+        if size >= header.point_size and chunk.points:  # some writers close with an empty chunk
+            chunks.append(_with_own_count(file, header, chunk) if compression.layered else chunk)
+    held = sum(chunk.points for chunk in chunks)
+    if chunks and not (variable or compression.layered):  # only the header counts the last chunk
+        before = held - compression.chunk_size
+        if not before < header.count <= held:
+            raise wrong_count(header.count, f"between {before + 1} and {held}")
+        chunks[-1] = chunks[-1]._replace(points=header.count - before)
+    elif held != header.count:
+        raise wrong_count(header.count, held)
     return [chunk for chunk in chunks if chunk.points]
+
+
+def _with_own_count(file: BinaryIO, header: Header, chunk: Chunk) -> Chunk:
+    """After its first point, a layered chunk states its count and the size of each layer."""
+    layout = struct.Struct(f"<{1 + _LAYERS[header.point_format] + header.extra_size}I")
+    if (room := chunk.size - header.point_size - layout.size) < 0:
+        return chunk._replace(points=0)
+    points, *sizes = layout.unpack(read_at(file, chunk.start + header.point_size, layout.size))
+    if sum(sizes) > room:  # the codecs would allocate them unchecked
+        raise damaged(f"its compressed points are corrupt at byte {chunk.start}")
+    return chunk._replace(points=points)
 
 
 def _read_table(

@@ -12,7 +12,6 @@ from pcseg.io.las.header import Header
 from pcseg.io.las.vlr import LASZIP
 
 VARIABLE = 0xFFFFFFFF  # as a chunk size: the table gives each chunk's count
-WAVEFORM_FORMATS = (4, 5, 9, 10)  # left to LASzip, because lazrs can corrupt their fields
 _UNCHUNKED, _LAYERED = 1, 3
 _FIXED_PART, _ITEM = struct.Struct("<H10sIqqH"), struct.Struct("<3H")
 
@@ -74,6 +73,6 @@ def decoding() -> Iterator[None]:
         yield
     except BaseException as error:
         # A panic in lazrs is no Exception, and its class cannot be imported.
-        if type(error).__name__ not in ("LazrsError", "LaszipError", "PanicException"):
+        if type(error).__name__ not in ("LazrsError", "PanicException"):
             raise
         raise damaged(f"its compressed points end early or are corrupt ({error})") from None

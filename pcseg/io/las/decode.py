@@ -1,44 +1,78 @@
 """Expand points: with lazrs on all cores, or with LASzip where lazrs cannot."""
 
-from collections.abc import Iterator
+import sys
+from bisect import bisect_left
+from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
 from typing import BinaryIO
 
 import lazrs
 import numpy as np
 
+from pcseg.io.faults import Fault, wrong_count
 from pcseg.io.las.chunks import Chunk, batches
-from pcseg.io.las.compression import WAVEFORM_FORMATS, Compression, decoding
+from pcseg.io.las.compression import Compression, decoding
 from pcseg.io.las.header import Header
-from pcseg.io.streams import blocks, read_at
+from pcseg.io.streams import Spans, blocks, read_at
+
+_CLOSING_BYTES = 8  # more than any encoder adds after a chunk's last point
+_MOST_POINTS_COUNTED = 100_000
 
 
-def decode(
-    file: BinaryIO, header: Header, chunks: list[Chunk]
-) -> Iterator[tuple[slice, np.ndarray]]:
+def decode(file: BinaryIO, header: Header, chunks: list[Chunk]) -> Spans:
     compression = Compression.of(header)
-    usual = compression.items == Compression.usual(header).items
-    if not header.count:
-        return
-    if not (usual and compression.chunked) or header.point_format in WAVEFORM_FORMATS:
-        yield from _decode_with_laszip(file, header)
-        return
+    by_lazrs = compression.chunked and all(version <= 3 for *_, version in compression.items)
+    # Only decoding can tell whether the last chunk of formats 0 to 5 has the count it should.
+    last = chunks[-1] if chunks and not compression.layered else None
+    if last and _expands(file, header, last._replace(size=last.size - _CLOSING_BYTES)):
+        raise _miscounted(file, header, last)
+    try:
+        yield from _with_lazrs(file, header, chunks) if by_lazrs else _with_laszip(file, header)
+    except Fault:
+        if last and not _expands(file, header, last):
+            raise _miscounted(file, header, last) from None
+        raise
+
+
+def _with_lazrs(file: BinaryIO, header: Header, chunks: list[Chunk]) -> Spans:
     remaining = iter(chunks)
     for span, counts in batches([chunk.points for chunk in chunks], header.point_size):
-        batch = [next(remaining) for _ in counts]
-        data = b"".join(read_at(file, chunk.start, chunk.size) for chunk in batch)
-        table = [(chunk.points, chunk.size) for chunk in batch]
-        rows = np.empty((sum(counts), header.point_size), np.uint8)
-        with decoding():
-            lazrs.decompress_points_with_chunk_table(data, bytes(compression), rows.ravel(), table)
-        yield span, rows
+        yield span, _expand(file, header, [next(remaining) for _ in counts])
 
 
-def _decode_with_laszip(file: BinaryIO, header: Header) -> Iterator[tuple[slice, np.ndarray]]:
-    import laszip
-
-    with open(file.name, "rb", buffering=0) as own, decoding():  # noqa: PTH123
-        unzipper = laszip.LasUnZipper(own)
+def _with_laszip(file: BinaryIO, header: Header) -> Spans:
+    script = Path(__file__).with_name("unzip.py")
+    command = [sys.executable, "-P", script, file.name, str(header.count), str(header.point_size)]
+    with Popen(command, stdout=PIPE, stderr=DEVNULL) as child:
+        assert child.stdout
         for span in blocks(header.count, header.point_size):
             rows = np.empty((span.stop - span.start, header.point_size), np.uint8)
-            unzipper.decompress_into(rows.ravel())
+            if (size := child.stdout.readinto(rows)) != rows.size:  # type: ignore[attr-defined]
+                raise wrong_count(header.count, f"about {span.start + size // header.point_size}")
             yield span, rows
+
+
+def _expand(file: BinaryIO, header: Header, chunks: list[Chunk]) -> np.ndarray:
+    data = b"".join(read_at(file, chunk.start, chunk.size) for chunk in chunks)
+    table = [(chunk.points, chunk.size) for chunk in chunks]
+    rows = np.empty((sum(chunk.points for chunk in chunks), header.point_size), np.uint8)
+    record = bytes(Compression.of(header))
+    with decoding():
+        lazrs.decompress_points_with_chunk_table(data, record, rows.ravel(), table)
+    return rows
+
+
+def _expands(file: BinaryIO, header: Header, chunk: Chunk) -> bool:
+    try:
+        _expand(file, header, [chunk])
+    except Fault:
+        return False
+    return True
+
+
+def _miscounted(file: BinaryIO, header: Header, last: Chunk) -> Fault:
+    def too_many(points: int) -> bool:
+        return not _expands(file, header, last._replace(points=points))
+
+    held = bisect_left(range(1, _MOST_POINTS_COUNTED), True, key=too_many)
+    return wrong_count(header.count, f"about {header.count - last.points + held}")

@@ -12,15 +12,17 @@ import lazrs
 import numpy as np
 
 from pcseg.io.las.chunks import POINTER, Chunk, table_bytes
-from pcseg.io.las.compression import VARIABLE, WAVEFORM_FORMATS, Compression
+from pcseg.io.las.compression import VARIABLE, Compression
 from pcseg.io.las.header import Header, read_header
+
+_WAVEFORM_FORMATS = (4, 5, 9, 10)  # left to LASzip, because lazrs can corrupt their fields
 
 
 def plan(
     header: Header, old: Compression | None, chunks: list[Chunk]
 ) -> tuple[Compression, list[int]]:
     """How to compress an output, and each chunk's count. The old chunks stay where they can."""
-    waveforms = header.point_format in WAVEFORM_FORMATS
+    waveforms = header.point_format in _WAVEFORM_FORMATS
     if waveforms:
         new = Compression.of(read_header(_zip_with_laszip(header, np.empty(0, np.uint8))))
     else:
@@ -55,7 +57,7 @@ def encode(
 def _compress(
     header: Header, compression: Compression, rows: np.ndarray, counts: list[int]
 ) -> tuple[memoryview, list[int]]:
-    if header.point_format in WAVEFORM_FORMATS:
+    if header.point_format in _WAVEFORM_FORMATS:
         stream = _zip_with_laszip(header, rows)
         start = read_header(stream).point_start
     else:

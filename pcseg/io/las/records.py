@@ -2,17 +2,15 @@
 
 import tempfile
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
 
-import numpy as np
-
 from pcseg.io.las.decode import decode
 from pcseg.io.las.layout import Layout
 from pcseg.io.safe import check_space, writing
-from pcseg.io.streams import blocks, read_rows
+from pcseg.io.streams import Spans, blocks, read_rows
 
 
 class Records:
@@ -32,23 +30,21 @@ class Records:
             check_space(Path(tempfile.gettempdir()), size, fix)
             self._keep_decoded = True
 
-    def stream(self) -> Iterator[tuple[slice, np.ndarray]]:
+    def stream(self) -> Spans:
         """All records, in the spans that are fastest."""
         if self._plain:
             return self.read(blocks(self._header.count, self._header.point_size))
         decoded = decode(self._file, self._header, self._chunks)
         return self._kept(decoded) if self._keep_decoded else decoded
 
-    def read(self, spans: Iterable[slice]) -> Iterator[tuple[slice, np.ndarray]]:
+    def read(self, spans: Iterable[slice]) -> Spans:
         if not self._plain:
             self.expect_second_pass()
             deque(self.stream(), maxlen=0)
         assert self._plain
         return read_rows(*self._plain, self._header.point_size, spans)
 
-    def _kept(
-        self, decoded: Iterator[tuple[slice, np.ndarray]]
-    ) -> Iterator[tuple[slice, np.ndarray]]:
+    def _kept(self, decoded: Spans) -> Spans:
         with writing(Path(tempfile.gettempdir())), ExitStack() as on_failure:
             spill = on_failure.enter_context(tempfile.TemporaryFile())
             for span, rows in decoded:

@@ -13,7 +13,7 @@ from pcseg.io.las.layout import read_layout, stated_references
 from pcseg.io.las.records import Records
 from pcseg.io.las.writer import Writer
 from pcseg.io.paths import LAS_SUFFIXES, is_named_copc
-from pcseg.io.scan import Advance, Fields, FieldTypes, ReadOptions, Scan, extremes
+from pcseg.io.scan import Advance, Codes, Fields, FieldTypes, ReadOptions, Scan, extremes
 from pcseg.io.streams import column, widened
 
 
@@ -61,12 +61,7 @@ class LasScan(Scan):
         return Writer(self._file, self._layout, target, fields)
 
     def _write(
-        self,
-        target: Path,
-        out: BinaryIO,
-        codes: np.ndarray | None,
-        fields: Fields,
-        advance: Advance,
+        self, target: Path, out: BinaryIO, codes: Codes, fields: Fields, advance: Advance
     ) -> None:
         written = () if codes is None else extremes(codes)
         writer = self._writer(target, written, {name: v.dtype for name, v in fields.items()})

@@ -12,6 +12,7 @@ from pcseg.io.ply.header import Element, Header
 from pcseg.io.scan import Advance
 from pcseg.io.streams import (
     BLOCK_BYTES,
+    Spans,
     blocks,
     check_rows,
     column,
@@ -35,7 +36,7 @@ class TableBody(Body):
         room = size_of(file) - self.start
         check_rows(self._vertex.count, self._row_size, room, alone=header.ends_with_vertex)
 
-    def _rows(self) -> Iterator[tuple[slice, np.ndarray]]:
+    def _rows(self) -> Spans:
         spans = blocks(self._vertex.count, self._row_size)
         return read_rows(self._file, self.start, self._row_size, spans)
 

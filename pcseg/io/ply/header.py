@@ -92,7 +92,7 @@ def read_header(file: BinaryIO) -> Header:
         elif words == ["end_header"] and header.encoding:
             return header
         elif not _parse_line(header, words):
-            raise damaged(f"header line {len(header.lines)}, {line[:80].strip()!r}, is not PLY")
+            raise damaged(f"header line {len(header.lines)}, {' '.join(words)[:80]!r}, is not PLY")
     raise Fault(
         "it has no PLY header, from 'ply' to 'end_header', in its first MiB. "
         "Check that its suffix fits its contents."
@@ -108,9 +108,9 @@ def _parse_line(header: Header, words: list[str]) -> bool:
             header.encoding = encoding
         case ["element", name, count] if header.encoding and count.isdecimal() and len(count) < 30:
             header.elements.append(Element(name, int(count), number))
-        case ["property", kind, name] if header.elements and kind in _TYPES:
-            _add(header, Property(name, header.stored(_TYPES[kind])))
-        case ["property", "list", length, kind, name] if (
+        case ["property", kind, name, *more] if header.elements and kind in _TYPES:
+            _add(header, Property(" ".join([name, *more]), header.stored(_TYPES[kind])))
+        case ["property", "list", length, kind, name, *_] if (
             header.elements and kind in _TYPES and "int" in _TYPES.get(length, "")
         ):
             _add(header, Property(name, *(header.stored(_TYPES[key]) for key in (kind, length))))

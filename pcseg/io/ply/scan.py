@@ -14,7 +14,16 @@ from pcseg.io.ply.body import Edit
 from pcseg.io.ply.header import read_header
 from pcseg.io.ply.roles import NO_CODE, find_roles, is_measurement, whole_numbers
 from pcseg.io.ply.text import TextBody
-from pcseg.io.scan import Advance, Fields, FieldTypes, ReadOptions, Scan, check_fillable, extremes
+from pcseg.io.scan import (
+    Advance,
+    Codes,
+    Fields,
+    FieldTypes,
+    ReadOptions,
+    Scan,
+    check_fillable,
+    extremes,
+)
 from pcseg.io.streams import copy_range, size_of
 
 _NEW_LABEL = "classification"
@@ -63,12 +72,7 @@ class PlyScan(Scan):
         return size_of(self._file) + self.count * bytes_per_byte * sum(t.itemsize for t in added)
 
     def _write(
-        self,
-        target: Path,
-        out: BinaryIO,
-        codes: np.ndarray | None,
-        fields: Fields,
-        advance: Advance,
+        self, target: Path, out: BinaryIO, codes: Codes, fields: Fields, advance: Advance
     ) -> None:
         edits = {} if codes is None else self._label_edit(codes, fields)
         for name, values in fields.items():

@@ -5,13 +5,13 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from pcseg.io.faults import Fault, damaged, wrong_count
-from pcseg.io.ply.body import Block, RaggedBody, gather
+from pcseg.io.faults import damaged, wrong_count
+from pcseg.io.ply.body import Block, RaggedBody
 from pcseg.io.ply.header import Header
+from pcseg.io.ply.numbers import parse_numbers
 from pcseg.io.streams import BLOCK_BYTES, size_of
 
 MAX_LINE_BYTES = 1 << 20
-MAX_NUMBER_BYTES = 100
 
 
 class _Lines(NamedTuple):
@@ -43,26 +43,29 @@ class TextBody(RaggedBody):
             raise wrong_count(self._vertex.count, first + surplus)
 
     def _split(self, lines: _Lines, span: slice) -> Block:
-        edges, last_word = [lines.bounds[:-1]], len(lines.starts) - 1
+        found, least = np.diff(lines.bounds), len(self._vertex.properties)
+        self._check_words(found, np.maximum(found, least), span)  # bounds the table below
+        edges = [lines.bounds[:-1]]
         for known in self._vertex.properties:
             words = np.array(1)
             if known.length_dtype is not None:
-                at = np.minimum(edges[-1], last_word)
-                lengths = _numbers(lines.data, lines.starts[at], lines.ends[at], span)
+                at = np.minimum(edges[-1], lines.bounds[1:] - 1)
+                lengths = parse_numbers(lines.data, lines.starts[at], lines.ends[at], span.start)
                 words = 1 + np.nan_to_num(lengths).clip(0, MAX_LINE_BYTES).astype(int)
             edges.append(edges[-1] + words)
-        if (wrong := np.flatnonzero(edges[-1] != lines.bounds[1:])).size:
-            row = wrong[0]
-            found, wanted = lines.bounds[row + 1] - edges[0][row], edges[-1][row] - edges[0][row]
-            raise damaged(
-                f"the header claims {self._vertex.count} points, but after {span.start + row} "
-                f"comes a line of {found} values instead of {wanted}"
-            )
+        self._check_words(found, edges[-1] - edges[0], span)
         table = np.array(edges)
         return Block(span, lines.data, lines.starts[table[:-1]], lines.ends[table[1:] - 1])
 
+    def _check_words(self, found: np.ndarray, wanted: np.ndarray, span: slice) -> None:
+        for row in np.flatnonzero(found != wanted)[:1]:
+            raise damaged(
+                f"the header claims {self._vertex.count} points, but after {span.start + row} "
+                f"comes a line of {found[row]} values instead of {wanted[row]}"
+            )
+
     def _decode(self, block: Block, place: int) -> np.ndarray:
-        return _numbers(block.data, block.starts[place], block.ends[place], block.span)
+        return parse_numbers(block.data, block.starts[place], block.ends[place], block.span.start)
 
     def _encode(self, values: np.ndarray, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
         distinct, which = np.unique(values, return_inverse=True)  # formatting is the slow part
@@ -93,20 +96,3 @@ def _lines(file: BinaryIO, position: int, count: int) -> Iterator[_Lines]:
 
 def _count_lines(file: BinaryIO, position: int) -> int:
     return sum(len(lines.bounds) - 1 for lines in _lines(file, position, size_of(file)))
-
-
-def _numbers(data: np.ndarray, starts: np.ndarray, ends: np.ndarray, span: slice) -> np.ndarray:
-    width = int((ends - starts).max(initial=1))
-    if width > MAX_NUMBER_BYTES:
-        raise damaged(f"it has a number of over {MAX_NUMBER_BYTES} characters")
-    letters = gather(data, starts, width) * (np.arange(width) < (ends - starts)[:, None])
-    words = letters.view(f"S{width}")[:, 0].tolist()
-    unread = iter(words)
-    try:
-        return np.fromiter(map(float, unread), np.float64, len(words))
-    except ValueError:
-        row = len(words) - len(list(unread)) - 1
-        raise Fault(
-            f"point {span.start + row + 1} has {words[row].decode(errors='replace')!r} for a "
-            "number. Export the file again, with plain numbers such as 1234.5."
-        ) from None
