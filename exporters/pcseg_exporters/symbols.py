@@ -132,7 +132,7 @@ class Symbol:
     __and__ = partialmethod(_binary, "And")
     __lt__ = partialmethod(_binary, "Less", dtype="bool")
     __ge__ = partialmethod(_binary, "GreaterOrEqual", dtype="bool")
-    __eq__ = partialmethod(_binary, "Equal", dtype="bool")  # type: ignore[assignment]
+    __eq__ = partialmethod(_binary, "Equal", dtype="bool")
     min, max = partialmethod(_extreme, "Min"), partialmethod(_extreme, "Max")
     int, long = partialmethod(to, "int32"), partialmethod(to, "int64")
     sqrt = partialmethod(apply, "Sqrt")

@@ -1,6 +1,7 @@
 """Making an exported graph fit to hand on."""
 
 import re
+from typing import Any
 
 import onnx
 
@@ -11,7 +12,8 @@ _SYMBOL = re.compile(r"\b[su]\d+\b")
 
 def drop_notes(graph: onnx.GraphProto) -> None:
     """The exporter's notes hold stack traces, with the paths of this machine."""
-    for part in (graph, *graph.node, *graph.initializer, *_values(graph)):
+    parts: list[Any] = [graph, *graph.node, *graph.initializer, *_values(graph)]
+    for part in parts:
         del part.metadata_props[:]
 
 

@@ -4,9 +4,9 @@ import onnx
 import onnxruntime
 import pytest
 import torch
-from clouds import batches_of_clouds, search_inputs
 from hypothesis import given, settings
 
+from clouds import batches_of_clouds, search_inputs
 from pcseg_exporters.functions import OPSET, as_function, labels
 from pcseg_exporters.symbols import onnx_type
 from pcseg_plugins import torch_ops

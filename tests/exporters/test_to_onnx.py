@@ -4,8 +4,8 @@ import onnx
 import onnxruntime
 import pytest
 import torch
-from clouds import scattered_batch, stirred
 
+from clouds import scattered_batch, stirred
 from pcseg.runtime.cpu_runner import CpuRunner
 from pcseg.runtime.model_file import ModelFile
 from pcseg_exporters.parity import check_parity

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 import torch
-from clouds import PROBLEM, scattered_batch, stirred
 from scipy.spatial import KDTree
 from scipy.spatial.distance import pdist
 
+from clouds import PROBLEM, scattered_batch, stirred
 from pcseg_models import ARCHITECTURES
 from pcseg_models.kernel_points import kernel_points
 from pcseg_models.kpconv.convolution import Neighbourhood, fitting_loss, repulsive_loss

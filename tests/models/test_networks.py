@@ -2,9 +2,9 @@ import copy
 
 import pytest
 import torch
-from clouds import PROBLEM, scattered_batch, stirred
 from pydantic import ValidationError
 
+from clouds import PROBLEM, scattered_batch, stirred
 from pcseg_models import ARCHITECTURES, CLASSIFIERS
 
 NARROW = {"kpconv": {"width": 4}, "pointnet2": {"width": 0.125}}

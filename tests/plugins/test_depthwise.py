@@ -1,9 +1,9 @@
 import numpy as np
 import torch
-from clouds import assert_matches_definition, batches_of_clouds, search_inputs
 from hypothesis import given
 from hypothesis import strategies as st
 
+from clouds import assert_matches_definition, batches_of_clouds, search_inputs
 from pcseg_plugins import definitions, operators, torch_ops
 
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from clouds import clouds, joined
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from clouds import clouds, joined
 from pcseg_plugins import definitions, torch_ops
 
 

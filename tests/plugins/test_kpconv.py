@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 import torch
-from clouds import assert_matches_definition, batches_of_clouds, search_inputs
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from clouds import assert_matches_definition, batches_of_clouds, search_inputs
 from pcseg_plugins import operators, torch_ops
 
 SIGMA = 1.2

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 import torch
-from clouds import batches_of_clouds, joined, search_inputs
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial import KDTree
 
+from clouds import batches_of_clouds, joined, search_inputs
 from pcseg_plugins import definitions, torch_ops
 
 

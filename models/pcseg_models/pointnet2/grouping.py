@@ -25,7 +25,7 @@ class Regions(NamedTuple):
 
 
 def sample(points: Points, stride: int, *, trim: bool) -> Points:
-    """With `trim` the spare rows go, so that batch norm sees none, at the price of a fixed shape."""
+    """`trim` keeps the spare rows from batch norm, but makes the shape depend on the data."""
     chosen, splits = torch_ops.farthest_point_sample(*points, stride=stride)
     return Points(take(points.xyz, chosen[: int(splits[-1])] if trim else chosen), splits)
 

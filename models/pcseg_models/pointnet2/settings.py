@@ -16,7 +16,7 @@ class Branch(Choices):
 
     widths: Widths
     radius: PositiveFloat = 16  # in cells; also the unit of the offsets
-    neighbours: int = Field(32, ge=1, le=1024)
+    neighbours: int = Field(default=32, ge=1, le=1024)
     raw: bool = False  # read the cells themselves, and not the level below
     after_pooling: list[PositiveInt] = []
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from pcseg_plugins.cpu.clouds import search_each_cloud
 from pcseg_plugins.cpu.jit import exact_kernel, index
-from pcseg_plugins.cpu.ranking import LANES, write_nearest
+from pcseg_plugins.cpu.lanes import LANES
+from pcseg_plugins.cpu.ranking import write_nearest
 
 
 def ball_query(*clouds: np.ndarray, radius: float, count: int) -> tuple[np.ndarray]:
@@ -62,10 +63,10 @@ def _search(
     neighbours: np.ndarray,
 ) -> None:
     nx = (len(query_starts) - 1) // ny
-    xs, ys = np.empty(len(supports), np.float32), np.empty(len(supports), np.float32)
-    zs, distances = np.empty(len(supports), np.float32), np.empty(len(supports), np.float32)
-    ids, keys = np.empty(len(supports), np.int64), np.empty(len(supports) + LANES, np.int64)
-    bits = distances.view(np.int32)  # positive floats sort as their bits do
+    room = len(supports) + LANES
+    xs, ys = np.zeros(room, np.float32), np.zeros(room, np.float32)
+    zs, distances = np.zeros(room, np.float32), np.empty(room, np.float32)
+    ids, keys = np.empty(room, np.int32), np.empty(room, np.int64)
     for cx in range(nx):
         for cy in range(ny):
             begin, end = query_starts[index(cx * ny + cy)], query_starts[index(cx * ny + cy + 1)]
@@ -81,14 +82,13 @@ def _search(
                         xs[candidates], ys[candidates] = supports[j, 0], supports[j, 1]
                         zs[candidates], ids[candidates] = supports[j, 2], j + first_support
                         candidates += index(1)
+            for lane in range(index(LANES)):
+                xs[candidates + lane] = np.inf
+            size = (np.int64(candidates) + LANES - 1) // LANES * LANES
             for slot in range(begin, end):
                 i = query_order[index(slot)]
                 qx, qy, qz = queries[i, 0], queries[i, 1], queries[i, 2]
-                for c in range(candidates):
+                for c in range(index(size)):
                     dx, dy, dz = xs[c] - qx, ys[c] - qy, zs[c] - qz
                     distances[c] = dx * dx + dy * dy + dz * dz
-                hits = index(0)
-                for c in range(candidates):
-                    keys[hits] = np.int64(bits[c]) << 32 | ids[c]
-                    hits += index(distances[c] < squared_radius)
-                write_nearest(keys, hits, neighbours, i)
+                write_nearest(distances, ids, size, squared_radius, keys, neighbours, i)

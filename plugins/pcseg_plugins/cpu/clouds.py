@@ -14,7 +14,7 @@ def search_each_cloud(
     *,
     count: int,
 ) -> tuple[np.ndarray]:
-    """`search` gets a cloud's queries and supports, its first support's row and the rows to fill."""
+    """`search` gets a cloud's queries and supports, its first support's row, and rows to fill."""
     neighbours = np.full((len(queries), count), -1, np.int32)
     for cloud in range(len(query_splits) - 1):
         rows = slice(*query_splits[cloud : cloud + 2])

@@ -5,10 +5,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from pcseg_plugins.cpu.jit import exact_kernel, fast_kernel, index
+from pcseg_plugins.cpu.lanes import LANES, below, lowest_bit
 
 TOUCHING = 1e-12  # a squared distance below which no direction can be told
-
-_LANES = 8
 
 
 class Pairs(NamedTuple):
@@ -35,25 +34,29 @@ def find_pairs(
 ) -> int:
     """Fill the columns of `Pairs`, and count them."""
     taps, found = index(kernel_points.shape[1]), index(0)
-    offsets = np.zeros((3, neighbours.shape[1] + _LANES), np.float32)
-    squared = np.empty(neighbours.shape[1] + _LANES, np.float32)
+    offsets = np.zeros((3, neighbours.shape[1] + LANES), np.float32)
+    squared = np.empty(neighbours.shape[1] + LANES, np.float32)
     for i in range(index(len(queries))):
-        count = index(0)
-        while count < neighbours.shape[1] and neighbours[i, count] >= 0:
+        count = 0
+        while count < neighbours.shape[1] and neighbours[i, index(count)] >= 0:
+            j = index(neighbours[i, index(count)])
             for axis in range(3):
-                offsets[axis, count] = (
-                    supports[index(neighbours[i, count]), axis] - queries[i, axis]
-                )
-            count += index(1)
+                offsets[axis, index(count)] = supports[j, axis] - queries[i, axis]
+            count += 1
+        for lane in range(LANES):
+            offsets[0, index(count + lane)] = np.inf
         for k in range(taps):
             x, y, z = kernel_points[i, k, 0], kernel_points[i, k, 1], kernel_points[i, k, 2]
-            for h in range((count + index(_LANES - 1)) // index(_LANES) * index(_LANES)):
+            for h in range(index((count + LANES - 1) // LANES * LANES)):
                 dx, dy, dz = offsets[0, h] - x, offsets[1, h] - y, offsets[2, h] - z
                 squared[h] = dx * dx + dy * dy + dz * dz
-            for h in range(count):
-                sums[found], sources[found] = i * taps + k, neighbours[i, h]
-                strengths[found] = squared[h]
-                found += index(squared[h] < sigma * sigma)
+            for start in range(0, count, LANES):
+                bits = below(squared, start, sigma * sigma)
+                while bits:
+                    h = index(start + lowest_bit(bits))
+                    sums[found], sources[found] = i * taps + k, neighbours[i, h]
+                    strengths[found] = squared[h]
+                    bits, found = bits & (bits - 1), found + index(1)
     modulation = modulations.reshape(-1)
     for pair in range(found):
         strengths[pair] = (np.float32(1) - np.sqrt(strengths[pair]) / sigma) * modulation[

@@ -8,6 +8,8 @@ exact_kernel = numba.njit(nogil=True, cache=True, error_model="numpy")
 fast_kernel = numba.njit(
     nogil=True, cache=True, error_model="numpy", fastmath={"contract", "reassoc", "arcp", "nsz"}
 )
+# For a step inside a hot loop, where a call would count references to each array.
+inlined = numba.njit(error_model="numpy", inline="always")
 
 # Unsigned indices skip the test for negative ones, which would stop loops from vectorising.
 index = numba.uint64

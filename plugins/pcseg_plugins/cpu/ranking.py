@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from pcseg_plugins.cpu.jit import exact_kernel, index
+from pcseg_plugins.cpu.jit import exact_kernel, index, inlined
+from pcseg_plugins.cpu.lanes import LANES, below, count_bits, lowest_bit
 
-LANES = 16  # keys are ranked in whole vectors of this many
 FARTHEST = np.iinfo(np.int64).max
 ROW_BITS = 0xFFFFFFFF
+
+_GUESSES = 6
 
 
 @exact_kernel
@@ -20,23 +22,69 @@ def distance_of(key: np.int64) -> np.float32:
     return np.int32(key >> 32).view(np.float32)
 
 
-@exact_kernel
-def write_nearest(keys: np.ndarray, hits: int, neighbours: np.ndarray, row: int) -> None:
-    """Fill a row with the low halves of the smallest of `keys[:hits]`, in order."""
-    count = index(neighbours.shape[1])
-    if hits > 4 * count:
-        move_smallest_first(keys, np.int64(hits), np.int64(count))
+@inlined
+def write_nearest(
+    distances: np.ndarray,
+    rows: np.ndarray,
+    size: int,
+    limit: np.float32,
+    keys: np.ndarray,
+    neighbours: np.ndarray,
+    query: int,
+) -> None:
+    """Fill a row of -1 with the nearest of the first `size` rows that are below the limit.
+
+    Infinite distances must follow those, to a whole number of lanes. They are all overwritten.
+    """
+    count, hits = neighbours.shape[1], 0
+    limit = _tightened(distances, size, limit, count)
+    for start in range(0, size, LANES):
+        bits = below(distances, start, limit)
+        while bits:
+            place = index(start + lowest_bit(bits))
+            keys[index(hits)] = key_of(distances[place], rows[place])
+            bits, hits = bits & (bits - 1), hits + 1
+    if hits > 4 * count + LANES:  # a crowd of ties, which no limit can part
+        move_smallest_first(keys, hits, count)
         hits = count
-    # Counting the smaller keys takes more steps than sorting, but has no branch to mispredict.
-    for pad in range(index(LANES)):
-        keys[hits + pad] = FARTHEST
-    for hit in range(hits):
-        key, rank = keys[hit], index(0)
-        for vector in range((hits + index(LANES - 1)) // index(LANES)):
-            for lane in range(index(LANES)):
-                rank += index(keys[vector * index(LANES) + lane] < key)
-        if rank < count:
-            neighbours[row, rank] = key & ROW_BITS
+    for hit in range(index(hits)):
+        distances[hit] = distance_of(keys[hit])
+    for lane in range(LANES):
+        distances[index(hits + lane)] = np.inf
+    # Counting the nearer ones takes more steps than sorting, but has no branch to mispredict.
+    for hit in range(index(hits)):
+        rank, row = _count_below(distances, hits, distances[hit]), keys[hit] & ROW_BITS
+        while rank < count:
+            tied = neighbours[query, index(rank)]
+            if tied < 0:
+                neighbours[query, index(rank)] = row
+                break
+            neighbours[query, index(rank)], row, rank = min(tied, row), max(tied, row), rank + 1
+
+
+@inlined
+def _count_below(distances: np.ndarray, size: int, limit: np.float32) -> int:
+    start = total = 0
+    while start < size:
+        total += count_bits(below(distances, start, limit))
+        start += LANES
+    return total
+
+
+@inlined
+def _tightened(distances: np.ndarray, size: int, limit: np.float32, count: int) -> np.float32:
+    """A limit that `count` distances still pass, and not many more, found by interpolation."""
+    low, too_few, enough = np.float32(0), 0, _count_below(distances, size, limit)
+    for _ in range(_GUESSES):
+        if enough <= max(LANES, count + count // 2):
+            break
+        trial = np.float32(low + (limit - low) * (1.25 * count - too_few) / (enough - too_few))
+        passed = _count_below(distances, size, trial)
+        if passed < count:
+            low, too_few = trial, passed
+        else:
+            limit, enough = trial, passed
+    return limit
 
 
 @exact_kernel

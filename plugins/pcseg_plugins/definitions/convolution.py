@@ -50,7 +50,8 @@ def rigid_kpconv(*inputs: Tensor, sigma: float) -> Tensor:
     """The deformable form, with the same kernel points for all queries and no modulation."""
     *shared, kernel_points = inputs
     ones = torch.full_like(kernel_points[None, :, 0], 1)
-    return deformable_kpconv(*shared, kernel_points[None], ones, sigma=sigma)  # type: ignore[call-arg]
+    unmoved = [*shared, kernel_points[None], ones]
+    return deformable_kpconv(*unmoved, sigma=sigma)
 
 
 def _to_kernel(
