@@ -18,15 +18,13 @@ from pcseg_plugins.schema import Operator
 
 def to_onnx(network: torch.nn.Module, example: Mapping[str, torch.Tensor]) -> onnx.ModelProto:
     """The first axis of every input stays dynamic, given an example of two clouds or more."""
-    library = getattr(torch.ops, DOMAIN)
-    nodes = {getattr(library, operator.name).default: _as_node(operator) for operator in OPERATORS}
     dynamic = ({name: {0: torch.export.Dim.DYNAMIC} for name in example},)
     with _quiet():
-        traced = torch.export.export(
-            with_norms_folded(network), (dict(example),), dynamic_shapes=dynamic
-        )
+        folded = with_norms_folded(network)
+        with _CustomNodes():
+            traced = torch.export.export(folded, (dict(example),), dynamic_shapes=dynamic)
         program = torch.onnx.export(
-            traced.run_decompositions(nodes),
+            traced,
             input_names=list(example),
             output_names=["logits"],
             opset_version=OPSET,
@@ -38,6 +36,18 @@ def to_onnx(network: torch.nn.Module, example: Mapping[str, torch.Tensor]) -> on
     name_axes(model.graph)
     _attach_functions(model)
     return model
+
+
+class _CustomNodes(torch.overrides.TorchFunctionMode):
+    """Swaps each operator for its node during the trace, which saves tracing a second time."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        library = getattr(torch.ops, DOMAIN)
+        self._nodes = {getattr(library, op.name).default: _as_node(op) for op in OPERATORS}
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        return self._nodes.get(func, func)(*args, **(kwargs or {}))
 
 
 def _attach_functions(model: onnx.ModelProto) -> None:

@@ -67,3 +67,13 @@ def test_rows_of_no_cloud_neither_find_nor_are_found(module):
     assert module.nearest_neighbours(*arguments, count=3).tolist() == expected
     centres, centre_splits = module.farthest_point_sample(points, splits, stride=2)
     assert (centres.tolist(), centre_splits.tolist()) == ([0, -1], [0, 1])
+
+
+@pytest.mark.parametrize("count", [1, 16, 40, 300])
+def test_crowded_balls_with_ties_match_the_definition(count):
+    cloud = np.random.default_rng(count).normal(0, 0.6, (900, 3)).round(1).astype(np.float32)
+    arguments = search_inputs(([cloud], [cloud]))
+    torch.testing.assert_close(
+        torch_ops.ball_query(*arguments, radius=1.0, count=count),
+        definitions.ball_query(*arguments, radius=1.0, count=count),
+    )
