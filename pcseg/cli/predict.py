@@ -37,6 +37,9 @@ def command(
     height_above_ground: Annotated[
         bool, typer.Option("--height-above-ground", help="Add metres above the predicted ground.")
     ] = False,
+    field_prefix: Annotated[
+        str, typer.Option(metavar="TEXT", help="Start the added fields' names with this.")
+    ] = "",
     units: options.Units = None,
     crs: options.Crs = None,
     label_field: options.LabelField = None,
@@ -61,7 +64,9 @@ def command(
         "height_above_ground": height_above_ground,
     }
     extras = [extra for extra in wanted if wanted[extra]]
-    chosen = pcseg.Options(_codes(keep or []), reclassify_all, write_to, extras, tile_size, threads)
+    chosen = pcseg.Options(
+        _codes(keep or []), reclassify_all, write_to, extras, field_prefix, tile_size, threads
+    )
     runner, terminal = pcseg.load_model(model), Terminal()
     reading = pcseg.ReadOptions(units, crs, label_field)
     if runner.card.task == "classify":

@@ -44,7 +44,7 @@ def check_fillable(name: str, present: np.dtype | None, wanted: np.dtype) -> Non
     if present is None or not np.can_cast(wanted, present):
         raise Fault(
             f"its field {name!r} cannot hold {wanted} values. "
-            "Choose another name, or remove that field first."
+            "Give the new field another name, with --write-to or --field-prefix."
         )
 
 

@@ -98,7 +98,9 @@ def _as_cloud(points: np.ndarray | Cloud) -> Cloud:
 
 def _check(scan: Scan, target: Path, card: Card, overwrite: bool, options: Options) -> None:
     check_options(card, options)
-    fields: dict[str, np.dtype] = dict.fromkeys(field_names(card, options.extras), np.dtype("f4"))
+    fields: dict[str, np.dtype] = {
+        options.prefix + name: np.dtype(np.float32) for name in field_names(card, options.extras)
+    }
     if options.write_to:
         fields[options.write_to] = code_type(card) if scan.asprs else np.dtype(np.int32)
     codes = () if options.write_to else card.codes

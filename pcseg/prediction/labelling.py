@@ -30,7 +30,7 @@ def check_options(card: Card, options: Options) -> None:
         raise PcsegError("This model classifies whole clouds. Call `pcseg.classify` with it.")
     if "height_above_ground" in options.extras and asprs.GROUND not in card.codes:
         raise PcsegError("Height above ground needs a model that predicts ground (code 2).")
-    if options.write_to in field_names(card, options.extras):
+    if options.write_to in (options.prefix + name for name in field_names(card, options.extras)):
         raise PcsegError(
             f"{options.write_to!r} is also an extra field. Give --write-to another name."
         )
@@ -65,7 +65,7 @@ def label(
     if las and not options.reclassify_all and not options.write_to:
         kept |= ~has_code(cloud.codes, [asprs.NEVER_CLASSIFIED, asprs.UNCLASSIFIED, *card.codes])
     np.copyto(codes, cloud.codes, where=kept)
-    return Labels(codes, kept, fields)
+    return Labels(codes, kept, {options.prefix + name: fields[name] for name in fields})
 
 
 def has_code(codes: np.ndarray, wanted: list[int]) -> np.ndarray:

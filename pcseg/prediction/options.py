@@ -15,6 +15,7 @@ class Options:
     reclassify_all: bool = False  # relabel the codes that the model cannot predict, too
     write_to: str | None = None  # an extra field for the prediction, in place of the classification
     extras: Collection[Extra] = ()
+    prefix: str = ""  # of the extras' names, for files that have other fields of those names
     tile_size: float | None = None  # the longest side of a tile, in metres
     threads: int | None = None
 

@@ -77,6 +77,13 @@ def test_extra_fields(cli, village):
     assert np.median(abs(out.height_above_ground[village.codes == 2])) < 0.1
 
 
+def test_a_prefix_avoids_a_field_that_is_already_there(cli, refused, village):
+    write_ply(Path("scan.ply"), village.xyz, confidence=np.ones(len(village), np.uint8))
+    assert "--field-prefix" in refused("predict", "scan.ply", "--confidence")
+    cli("predict", "scan.ply", "--confidence", "--field-prefix", "new_")
+    assert "confidence, classification, new_confidence" in cli("info", "scan.classified.ply").out
+
+
 def test_non_finite_points_spoil_no_others(village, shipped):
     broken = np.vstack(
         [village.xyz, [[np.nan, 1, 1], [1, np.inf, 1], [9, 9, -np.inf], [1e300] * 3]]
