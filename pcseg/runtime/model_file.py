@@ -1,6 +1,7 @@
 """The model file: one ONNX graph, with its card and a checksum in the metadata."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -53,7 +54,20 @@ def _checksum(model: onnx.ModelProto, card: str) -> str:
     for weight in model.graph.initializer:
         digest.update(repr((weight.name, weight.data_type, list(weight.dims))).encode())
         digest.update(weight.raw_data)
-    for node in model.graph.node:
-        values = [(a.name, a.i, a.f, a.s, list(a.ints)) for a in node.attribute]
-        digest.update(repr((node.op_type, list(node.input), list(node.output), values)).encode())
+    digest.update(repr(_described(model.graph.node)).encode())
+    for function in model.functions:
+        names = function.domain, function.name, function.overload
+        body = list(function.input), list(function.output), _described(function.node)
+        digest.update(repr((names, body)).encode())
     return digest.hexdigest()
+
+
+def _described(nodes: Iterable[onnx.NodeProto]) -> list[object]:
+    def value(a: onnx.AttributeProto) -> object:
+        plain = a.i, a.f, a.s, list(a.ints), list(a.floats), a.t.raw_data
+        return a.name, a.ref_attr_name, plain, _described(a.g.node)
+
+    return [
+        (n.domain, n.op_type, n.overload, [*n.input], [*n.output], [*map(value, n.attribute)])
+        for n in nodes
+    ]
