@@ -69,7 +69,8 @@ def train(
     make_folder(Path(out))
     check_writable(model, overwrite=True)
 
-    torch.set_num_threads(threads or usable_cores())
+    # The sampler has a core of its own: OpenMP crawls when its threads must share theirs.
+    torch.set_num_threads(max(1, (threads or usable_cores()) - 1))
     read = Objects if chosen.task == "classify" else Surveys
     syllabus = read(paths, validation_paths, chosen, reading, progress)
     run, course = (run, syllabus.course(run.card)) if run else _start(syllabus, chosen)
