@@ -38,6 +38,8 @@ def __getattr__(name: str) -> Any:
     except ModuleNotFoundError as error:
         if error.name not in ("torch", "onnxscript"):
             raise
+        for_engines = ', or for --trt: pip install ".[trt]"' if name == "export" else ""
         raise PcsegError(
-            f'`{name}` needs {error.name}. In pcseg\'s folder, run: pip install ".[train]"'
+            f"`{name}` needs {error.name}. "
+            f'In pcseg\'s folder, run: pip install ".[train]"{for_engines}'
         ) from error

@@ -1,23 +1,20 @@
-"""From a checkpoint to a model file that is known to give the same logits."""
+"""From a checkpoint to a model file and an engine that are known to give the same logits."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
-from pcseg.card import Card
+from pcseg import pretrained
 from pcseg.cloud import Cloud
 from pcseg.errors import PcsegError
 from pcseg.io import atomic_write, check_writable, open_scan
 from pcseg.paths import StrPath
 from pcseg.progress import SILENT, Progress
+from pcseg.runtime.building import build_engine, check_engine_writable
 from pcseg.runtime.cpu_runner import CpuRunner
-from pcseg.runtime.model_file import ModelFile
+from pcseg.runtime.model_file import MODEL_NAME, ModelFile
+from pcseg.runtime.probe import Inputs, probe
 from pcseg.runtime.torch_runner import TorchRunner, as_tensors
-from pcseg.scene.blocks import Scene
-from pcseg.scene.inputs import network_inputs, prepare_object, prepare_tile
-from pcseg.scene.synthetic import generate_scene
-from pcseg.scene.tiling import tiles
 from pcseg.training.checkpoint import FILE_NAME, Checkpoint
 from pcseg_exporters.parity import ParityError, check_parity
 from pcseg_exporters.to_onnx import to_onnx
@@ -26,37 +23,93 @@ from pcseg_exporters.to_onnx import to_onnx
 @dataclass(frozen=True)
 class Export:
     model: Path
-    difference: float  # the largest between its logits and PyTorch's
+    written: bool  # or it was there already
+    difference: float | None = None  # the largest between its logits and the checkpoint's
+    engine: Path | None = None
+    engine_difference: float | None = None  # from the CPU's logits
 
 
 def export(
-    source: StrPath,
+    source: StrPath | None = None,
     output: StrPath | None = None,
     *,
+    trt: bool = False,
+    fp16: bool = False,
     sample: StrPath | None = None,
     overwrite: bool = False,
     progress: Progress = SILENT,
 ) -> Export:
-    """Export a checkpoint, or the one in a run's folder. Nothing is written on a mismatch."""
-    path = Path(source) / FILE_NAME if Path(source).is_dir() else Path(source)
-    checkpoint = Checkpoint.load(path)
-    card, target = checkpoint.card, Path(output or path.with_name("model.onnx"))
+    """Export a run's folder, a checkpoint, an ONNX file or, by default, the shipped model.
+
+    `trt` also builds a TensorRT engine. Nothing is written that fails its check.
+    """
+    if fp16 and not trt:
+        raise PcsegError("--fp16 is the precision of an engine. Add --trt, or leave it out.")
+    path = _source(source)
+    ready = path.suffix.lower() == ".onnx"
+    loaded = ModelFile.read(path) if ready else Checkpoint.load(path)
+    beside = path if ready else path.with_name(MODEL_NAME)
+    target = Path(output or (beside if source or trt else MODEL_NAME))
     if target.suffix.lower() != ".onnx":
         raise PcsegError(f"{target} is no name for a model. End it in .onnx.")
+    if trt:
+        check_engine_writable(target, overwrite=overwrite)
+    cloud = _read(Path(sample)) if sample else None
+    if isinstance(loaded, ModelFile):
+        result = _copy(loaded, target, overwrite)
+    else:
+        result = _convert(loaded, path, target, cloud, overwrite, progress)
+    if not trt:
+        return result
+    engine, difference = build_engine(target, cloud, fp16=fp16, progress=progress)
+    return replace(result, engine=engine, engine_difference=difference)
+
+
+def _source(source: StrPath | None) -> Path:
+    path = Path(source or pretrained.AERIAL)
+    if not path.is_dir():
+        return path
+    only_exported = (path / MODEL_NAME).exists() and not (path / FILE_NAME).exists()
+    return path / (MODEL_NAME if only_exported else FILE_NAME)
+
+
+def _copy(model: ModelFile, target: Path, overwrite: bool) -> Export:
+    with suppress(PcsegError):
+        if ModelFile.read(target).checksum == model.checksum:
+            return Export(target, written=False)
     check_writable(target, overwrite=overwrite)
-    probe = _first_tiles(_read(Path(sample)) if sample else _generated(2, card), card, count=3)
+    _write(model, target)
+    return Export(target, written=True)
+
+
+def _convert(
+    run: Checkpoint,
+    path: Path,
+    target: Path,
+    sample: Cloud | None,
+    overwrite: bool,
+    progress: Progress,
+) -> Export:
+    def difference(model: ModelFile, inputs: Inputs) -> float:
+        expected = TorchRunner(run.network, run.card).run(inputs)
+        return check_parity(expected, CpuRunner(model).run(inputs))
+
+    # Training leaves its export beside the checkpoint, and that need not be refused.
+    with suppress(PcsegError, ParityError):
+        if not overwrite and (existing := ModelFile.read(target)).card == run.card:
+            return Export(target, False, difference(existing, probe(run.card, sample)))
+    check_writable(target, overwrite=overwrite)
+    inputs = probe(run.card, sample)
     with progress.stage("Exporting", 1) as advance:
-        example = _first_tiles(_generated(1, card), card, count=2)
-        model = ModelFile(to_onnx(checkpoint.network, as_tensors(example)), card)
-        expected = TorchRunner(checkpoint.network, card).run(probe)
+        example = as_tensors(probe(run.card, seed=1, count=2))
+        model = ModelFile(to_onnx(run.network, example), run.card)
         try:
-            difference = check_parity(expected, CpuRunner(model).run(probe))
+            result = Export(target, True, difference(model, inputs))
         except ParityError as error:
             raise PcsegError(f"The export of {path} does not match PyTorch: {error}.") from error
-        with atomic_write(target) as file:
-            file.write(model.to_bytes())
+        _write(model, target)
         advance(1)
-    return Export(target, difference)
+    return result
 
 
 def _read(path: Path) -> Cloud:
@@ -64,18 +117,6 @@ def _read(path: Path) -> Cloud:
         return scan.read()
 
 
-def _generated(seed: int, card: Card) -> Cloud:
-    cloud = generate_scene(seed, size=80, density=2)
-    return replace(cloud, xyz=cloud.xyz * (card.grid_size / 0.5))
-
-
-def _first_tiles(cloud: Cloud, card: Card, count: int) -> dict[str, np.ndarray]:
-    """For a classifier, each tile stands in for an object."""
-    scene = Scene(cloud, card.grid_size)
-    if not len(scene.counts):
-        raise PcsegError("The sample holds no usable point. Give another --sample.")
-    boxes = list(tiles(scene, (4 if card.task == "classify" else 6) * scene.block_size))[:count]
-    if card.task == "segment":
-        return network_inputs([prepare_tile(scene, box, card, margin=0) for box in boxes])
-    pieces = [cloud[scene.rows_in(scene.blocks_in(box))] for box in boxes]
-    return network_inputs([prepare_object(Scene(piece, card.grid_size), card) for piece in pieces])
+def _write(model: ModelFile, target: Path) -> None:
+    with atomic_write(target) as file:
+        file.write(model.to_bytes())

@@ -13,8 +13,7 @@ OPSET = 18
 
 def labels(operator: Operator) -> dict[str, str]:
     """The attributes by which TensorRT and pcseg find a node's kernel."""
-    variant = {"variant": operator.variant} if operator.variant else {}
-    return {"plugin_namespace": DOMAIN, "plugin_version": str(VERSION)} | variant
+    return {"plugin_namespace": DOMAIN, "plugin_version": str(VERSION)} | operator.variant_attribute
 
 
 def as_function(operator: Operator) -> onnx.FunctionProto:

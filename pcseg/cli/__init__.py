@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from pcseg.cli import demo, evaluate, export, info, predict, train
+from pcseg.cli import demo, doctor, evaluate, export, info, predict, train
 from pcseg.errors import PcsegError
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ app.command("train")(train.command)
 app.command("export")(export.command)
 app.command("info")(info.command)
 app.command("demo")(demo.command)
+app.command("doctor")(doctor.command)
 
 
 def _show_version(wanted: bool) -> None:

@@ -16,6 +16,7 @@ def command(
         Path | None, typer.Option(metavar="FILE|DIR", help="Score these predictions, not a model.")
     ] = None,
     model: options.Model = None,
+    backend: options.Backend = "auto",
     json_file: Annotated[
         Path | None, typer.Option("--json", metavar="FILE", help="Also save the scores here.")
     ] = None,
@@ -38,8 +39,9 @@ def command(
         check_writable(json_file, overwrite=True)
     reading = pcseg.ReadOptions(units, crs, label_field)
     scores = pcseg.evaluate(
-        truth, pred=pred, model=model, threads=threads, reading=reading, progress=Terminal()
-    )
+        truth, pred=pred, model=model, backend=backend, threads=threads, reading=reading,
+        progress=Terminal(),
+    )  # fmt: skip
     print_scores(scores, confusion=True)
     if json_file:
         with atomic_write(json_file) as file:

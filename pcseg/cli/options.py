@@ -11,6 +11,12 @@ Model = Annotated[
         metavar="FILE", help="An .onnx file or a run's folder. Default: the shipped model."
     ),
 ]
+Backend = Annotated[
+    str,
+    typer.Option(
+        metavar="auto|cpu|cuda|torch|tensorrt", help="auto takes the fastest that works here."
+    ),
+]
 Threads = Annotated[int | None, typer.Option(min=1, max=1024, help="Default: one for each core.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace existing outputs.")]
 Units = Annotated[

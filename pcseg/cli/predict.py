@@ -16,6 +16,7 @@ def command(
         typer.Option("--output", "-o", metavar="FILE|DIR", help="Default: NAME.classified.las."),
     ] = None,
     model: options.Model = None,
+    backend: options.Backend = "auto",
     overwrite: options.Overwrite = False,
     keep: Annotated[
         list[str] | None, typer.Option(metavar="CODES", help="More codes to leave, such as 2,6.")
@@ -67,7 +68,8 @@ def command(
     chosen = pcseg.Options(
         _codes(keep or []), reclassify_all, write_to, extras, field_prefix, tile_size, threads
     )
-    runner, terminal = pcseg.load_model(model), Terminal()
+    terminal = Terminal()
+    runner = pcseg.load_model(model, backend, terminal)
     reading = pcseg.ReadOptions(units, crs, label_field)
     if runner.card.task == "classify":
         if chosen != pcseg.Options([], extras=[], threads=threads):

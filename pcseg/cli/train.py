@@ -35,6 +35,9 @@ def command(
     max_steps: Annotated[int | None, typer.Option(min=1, help="The budget in steps.")] = None,
     max_minutes: Annotated[float | None, typer.Option(help="The budget in minutes.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from the checkpoint.")] = False,
+    device: Annotated[
+        str, typer.Option(metavar="auto|cpu|cuda", help="auto takes a GPU if one is usable.")
+    ] = "auto",
     units: options.Units = None,
     crs: options.Crs = None,
     label_field: options.LabelField = None,
@@ -49,9 +52,11 @@ def command(
     terminal = Terminal()
     result = pcseg.train(
         data, out, val=val or (), config=config, task=task, arch=arch, max_steps=max_steps,
-        max_minutes=max_minutes, resume=resume, threads=threads,
+        max_minutes=max_minutes, resume=resume, device=device, threads=threads,
         reading=pcseg.ReadOptions(units, crs, label_field), progress=terminal,
     )  # fmt: skip
+    if not result.leader:
+        return
     if result.scores:
         print_scores(result.scores)
     terminal.note(f"Wrote {result.checkpoint} and {result.model} after {result.steps:,} steps")

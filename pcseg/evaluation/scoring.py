@@ -34,6 +34,7 @@ def evaluate(
     *,
     pred: StrPath | None = None,
     model: ModelSource = None,
+    backend: str = "auto",
     threads: int | None = None,
     reading: ReadOptions = ReadOptions(),
     progress: Progress = SILENT,
@@ -46,7 +47,7 @@ def evaluate(
         return score_csv(places, Path(pred))
     if pred is not None:
         return _score_files(pair_with_predictions(places, Path(pred)), reading, progress)
-    runner = load_model(model)
+    runner = load_model(model, backend, progress)
     if runner.card.task == "segment":
         return _score_model(list(places), runner, Options(threads=threads), reading, progress)
     verdicts = classify(places, model=runner, threads=threads, reading=reading, progress=progress)

@@ -31,6 +31,7 @@ def predict(
     output: StrPath | None = None,
     *,
     model: ModelSource = None,
+    backend: str = "auto",
     overwrite: bool = False,
     options: Options = Options(),
     reading: ReadOptions = ReadOptions(),
@@ -40,13 +41,13 @@ def predict(
     if isinstance(source, np.ndarray | Cloud):
         if output is not None:
             raise PcsegError("Only a file can be written to an output. Use the result's codes.")
-        cloud, runner = _as_cloud(source), load_model(model)
+        cloud, runner = _as_cloud(source), load_model(model, backend, progress)
         check_options(runner.card, options)
         labels = label(cloud, runner, options, progress, las=isinstance(source, Cloud))
         return Prediction(**vars(labels))
     target = Path(output) if output else default_output(Path(source))
     with open_scan(Path(source), reading) as scan:
-        runner = load_model(model)
+        runner = load_model(model, backend, progress)
         _check(scan, target, runner.card, overwrite, options)
         labels = label(read_cloud(scan, progress), runner, options, progress, las=scan.asprs)
         with progress.stage("Writing", scan.count) as advance:

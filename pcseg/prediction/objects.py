@@ -39,13 +39,14 @@ def classify(
     output: StrPath | None = None,
     *,
     model: ModelSource,
+    backend: str = "auto",
     overwrite: bool = False,
     threads: int | None = None,
     reading: ReadOptions = ReadOptions(),
     progress: Progress = SILENT,
 ) -> list[Verdict]:
     """Classify each file with a model trained for `classify`, and list them in the CSV `output`."""
-    paths, runner = find_scans(as_paths(inputs)), load_model(model)
+    paths, runner = find_scans(as_paths(inputs)), load_model(model, backend, progress)
     if runner.card.task != "classify":
         raise PcsegError("This model labels points. Use `predict`, or train with --task classify.")
     if output is not None:

@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from pcseg.card import Card
+from pcseg.errors import PcsegError
 
 # Unless this is set before its import, ONNX Runtime reports on its use over the network.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -14,6 +15,17 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 class Runner(Protocol):
     card: Card
+    name: str  # the back end, and what it runs on
+    budget: int | None  # the points that a batch may hold on a GPU; None on the CPU
 
     def run(self, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
         """The logits of each point, given `scene.inputs.network_inputs`. Threads may share it."""
+
+
+class TooLarge(PcsegError):
+    """A smaller batch may still fit."""
+
+    def __init__(self, holder: str) -> None:
+        super().__init__(
+            f"A tile does not fit in {holder}. Give a smaller --tile-size, or --backend cpu."
+        )

@@ -1,48 +1,39 @@
 """A model run by ONNX Runtime, with the custom nodes on the Numba kernels."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from functools import cache, partial
 
 import numpy as np
-import onnx
 import onnxruntime
 
-from pcseg.runtime.graph import CustomNode, StandardPart, split
+from pcseg.runtime.graph import CustomNode, StandardPart
 from pcseg.runtime.model_file import ModelFile
+from pcseg.runtime.program import Program, Step
 
 
 class CpuRunner:
     """Each call uses one thread; the parallelism is across tiles."""
 
+    name = "cpu"
+    budget: int | None = None
+
     def __init__(self, model: ModelFile) -> None:
         self.card = model.card
-        self._pieces = list(split(model.graph))
-        self._functions = [_as_function(piece) for piece in self._pieces]
-        self._last_use = {name: piece for piece in self._pieces for name in piece.inputs}
-        self._weights = {
-            weight.name: onnx.numpy_helper.to_array(weight).copy()
-            for weight in model.graph.graph.initializer
-            if weight.name in self._last_use
-        }
+        self._program = Program(model.graph, _on_numba, on_onnx_runtime, lambda weight: weight)
 
     def run(self, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
-        values = {**self._weights, **inputs}
-        for piece, function in zip(self._pieces, self._functions, strict=True):
-            results = function(*(values[name] for name in piece.inputs))
-            values.update(zip(piece.outputs, results, strict=True))
-            for name in set(piece.inputs):
-                if self._last_use[name] is piece:
-                    del values[name]
-        return values["logits"]
+        return self._program(inputs)
 
 
-def _as_function(piece: CustomNode | StandardPart) -> Callable[..., Sequence[np.ndarray]]:
-    if isinstance(piece, CustomNode):
-        return partial(piece.operator.forward, **piece.attributes)
+def _on_numba(node: CustomNode) -> Step:
+    return partial(node.operator.forward, **node.attributes)
+
+
+def on_onnx_runtime(part: StandardPart) -> Step:
     session = onnxruntime.InferenceSession(
-        piece.model.SerializeToString(), _options(), providers=["CPUExecutionProvider"]
+        part.model.SerializeToString(), _options(), providers=["CPUExecutionProvider"]
     )
-    return lambda *arrays: session.run(None, dict(zip(piece.inputs, arrays, strict=True)))
+    return lambda *arrays: session.run(None, dict(zip(part.inputs, arrays, strict=True)))
 
 
 @cache

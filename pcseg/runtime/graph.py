@@ -8,7 +8,7 @@ from typing import Any
 import onnx
 
 from pcseg.errors import PcsegError
-from pcseg_plugins.operators import DOMAIN, OPERATORS
+from pcseg_plugins.operators import DOMAIN, find
 from pcseg_plugins.schema import Operator
 
 
@@ -58,10 +58,13 @@ def split(model: onnx.ModelProto) -> Iterator[CustomNode | StandardPart]:
 
 
 def custom_node(node: onnx.NodeProto) -> CustomNode:
-    values = {value.name: onnx.helper.get_attribute_value(value) for value in node.attribute}
-    kind = node.op_type, values.get("variant", b"").decode()
-    for operator in OPERATORS:
-        if (operator.op_type, operator.variant) == kind:
-            attributes = {name: values[name] for name in operator.attributes}
-            return CustomNode(list(node.input), list(node.output), operator, attributes)
-    raise PcsegError(f"The model needs the operator {node.op_type}. Upgrade pcseg to use it.")
+    values = attributes_of(node)
+    operator = find(node.op_type, values.get("variant", b"").decode())
+    if operator is None:
+        raise PcsegError(f"The model needs the operator {node.op_type}. Upgrade pcseg to use it.")
+    attributes = {name: values[name] for name in operator.attributes}
+    return CustomNode(list(node.input), list(node.output), operator, attributes)
+
+
+def attributes_of(node: onnx.NodeProto) -> dict[str, Any]:
+    return {value.name: onnx.helper.get_attribute_value(value) for value in node.attribute}

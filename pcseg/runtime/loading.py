@@ -1,24 +1,54 @@
-"""From a user's name for a model to a runner."""
+"""From a user's names for a model and a back end to a runner."""
 
 import os
 from pathlib import Path
 
 from pcseg import pretrained
+from pcseg.errors import PcsegError
 from pcseg.paths import StrPath
+from pcseg.progress import SILENT, Progress
 from pcseg.runtime import Runner
+from pcseg.runtime.backends import BACKENDS, start, start_tensorrt
 from pcseg.runtime.cpu_runner import CpuRunner
-from pcseg.runtime.model_file import ModelFile
+from pcseg.runtime.model_file import MODEL_NAME, ModelFile
+from pcseg.runtime.requirements import has_gpu
 
 ModelSource = StrPath | Runner | None
 
 
-def load_model(model: ModelSource = None) -> Runner:
-    """Load an ONNX file, the one in a run's folder, or the shipped model, for use in many calls."""
-    if model is None or isinstance(model, str | os.PathLike):
-        return CpuRunner(read_model(model))
-    return model
+def load_model(
+    model: ModelSource = None, backend: str = "auto", progress: Progress = SILENT
+) -> Runner:
+    """Load an ONNX file, a run's folder, an engine or the shipped model, for use in many calls."""
+    if not (model is None or isinstance(model, str | os.PathLike)):
+        return model
+    if backend != "auto" and backend not in BACKENDS:
+        raise PcsegError(f"There is no back end {backend!r}. Choose auto, {', '.join(BACKENDS)}.")
+    runner = _load(model_path(model), backend, progress)
+    progress.note(f"Back end: {runner.name}")
+    return runner
+
+
+def model_path(model: StrPath | None) -> Path:
+    path = Path(model or pretrained.AERIAL)
+    return path / MODEL_NAME if path.is_dir() else path
 
 
 def read_model(model: StrPath | None) -> ModelFile:
-    path = Path(model or pretrained.AERIAL)
-    return ModelFile.read(path / "model.onnx" if path.is_dir() else path)
+    return ModelFile.read(model_path(model))
+
+
+def _load(path: Path, backend: str, progress: Progress) -> Runner:
+    if path.suffix.lower() == ".engine":
+        if backend not in ("auto", "tensorrt"):
+            raise PcsegError(f"{path} runs only on TensorRT. Give its .onnx file to {backend}.")
+        return start_tensorrt(path, None).runner
+    model = ModelFile.read(path)
+    if backend not in ("auto", "cpu"):
+        return start(backend, path, model)[0]
+    for faster in list(BACKENDS)[:-1] if backend == "auto" and has_gpu() else ():
+        try:
+            return start(faster, path, model)[0]
+        except PcsegError as error:
+            progress.note(str(error))
+    return CpuRunner(model)

@@ -12,6 +12,8 @@ from google.protobuf.message import DecodeError
 from pcseg.card import Card
 from pcseg.errors import PcsegError
 
+MODEL_NAME = "model.onnx"  # in a run's folder
+
 _CARD_KEY = "pcseg.card"
 _CHECKSUM_KEY = "pcseg.sha256"
 
@@ -41,9 +43,12 @@ class ModelFile:
             raise damaged from error
         return cls(graph, card)
 
+    @property
+    def checksum(self) -> str:
+        return _checksum(self.graph, self.card.model_dump_json())
+
     def to_bytes(self) -> bytes:
-        card = self.card.model_dump_json()
-        metadata = {_CARD_KEY: card, _CHECKSUM_KEY: _checksum(self.graph, card)}
+        metadata = {_CARD_KEY: self.card.model_dump_json(), _CHECKSUM_KEY: self.checksum}
         onnx.helper.set_model_props(self.graph, metadata)
         return self.graph.SerializeToString()
 

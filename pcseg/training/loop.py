@@ -11,10 +11,13 @@ from pcseg.errors import PcsegError
 from pcseg.parallel import map_ahead
 from pcseg.runtime.torch_runner import as_tensors
 from pcseg.training.checkpoint import Checkpoint
-from pcseg.training.course import Course
+from pcseg.training.course import Batch, Course
 from pcseg.training.optimiser import learning_rate_factor, make_optimisers
+from pcseg.training.team import Team
+from pcseg_models.network import Network
 
 DEFAULT_STEPS = 2_000
+_ALONE = Team()
 
 # A batch of a few crops has statistics of its own, which prediction will not have. For the last
 # part of a run the norms use their averages, and the weights settle on those.
@@ -35,28 +38,46 @@ def set_loss(logits: Tensor, allowed: Tensor) -> Tensor:
     return (logits.logsumexp(0) - logits.masked_fill(~allowed, -1e4).logsumexp(0)).mean()
 
 
-def descend(run: Checkpoint, course: Course) -> Iterator[float]:
+def descend(run: Checkpoint, course: Course, team: Team = _ALONE) -> Iterator[float]:
     """Train `run` in place to the end of its budget, yielding the loss of each step."""
-    optimisers = make_optimisers(run.network)
-    for optimiser, state in zip(optimisers, run.optimisers, strict=False):
-        optimiser.load_state_dict(state)
-    clock = time.monotonic() - run.minutes * 60
-    for batch in map_ahead(course.batch, itertools.count(run.step), threads=1):
-        if (done := share_done(run)) >= 1:
-            return
-        _set_mode(run.network, run.step, done)
-        loss = set_loss(run.network(as_tensors(batch.inputs)), torch.from_numpy(batch.allowed))
-        run.network.zero_grad()
-        (loss + run.network.regulariser()).backward()
-        if not nn.utils.clip_grad_norm_(run.network.parameters(), 1.0).isfinite():
-            raise PcsegError("Training diverged. Lower learning_rate in --config and start again.")
-        for optimiser in optimisers:
-            for group in optimiser.param_groups:
-                group["lr"] = run.config.learning_rate * group["scale"] * learning_rate_factor(done)
-            optimiser.step()
-        run.step, run.minutes = run.step + 1, (time.monotonic() - clock) / 60
-        run.optimisers = [optimiser.state_dict() for optimiser in optimisers]
-        yield loss.item()
+    with team.sharing(run.network) as shared:
+        optimisers = make_optimisers(run.network)
+        for optimiser, state in zip(optimisers, run.optimisers, strict=False):
+            optimiser.load_state_dict(state)
+        clock = time.monotonic() - run.minutes * 60
+        # Each process takes other batches. A GPU leaves all the cores free to draw them.
+        numbers = itertools.count(run.step * team.size + team.rank, team.size)
+        for batch in map_ahead(course.batch, numbers, team.threads if team.on_gpu else 1):
+            if (done := share_done(run)) >= 1:
+                return
+            _set_mode(run.network, run.step, done)
+            loss = _find_gradients(run.network, shared, batch, team)
+            rate = run.config.learning_rate
+            for optimiser in optimisers:
+                for group in optimiser.param_groups:
+                    group["lr"] = rate * group["scale"] * learning_rate_factor(done)
+                optimiser.step()
+            # On one clock, or the processes would differ in their rates and in when they stop.
+            run.step, run.minutes = run.step + 1, team.agree((time.monotonic() - clock) / 60)
+            run.optimisers = [optimiser.state_dict() for optimiser in optimisers]
+            yield loss.item()
+
+
+def _find_gradients(network: Network, shared: nn.Module, batch: Batch, team: Team) -> Tensor:
+    network.zero_grad()
+    try:
+        # bfloat16 has float32's range, so the loss needs no scaling.
+        with torch.autocast(team.device.type, torch.bfloat16, enabled=team.on_gpu):
+            logits = shared(as_tensors(batch.inputs, team.device))
+        loss = set_loss(logits.float(), torch.from_numpy(batch.allowed).to(team.device))
+        (loss + network.regulariser()).backward()
+    except torch.OutOfMemoryError as error:
+        raise PcsegError(
+            "A batch does not fit in the GPU's memory. Lower batch_cells in --config."
+        ) from error
+    if not nn.utils.clip_grad_norm_(network.parameters(), 1.0).isfinite():
+        raise PcsegError("Training diverged. Lower learning_rate in --config and start again.")
+    return loss
 
 
 def _set_mode(network: nn.Module, step: int, done: float) -> None:

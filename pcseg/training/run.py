@@ -13,17 +13,18 @@ from pcseg.errors import PcsegError, explain
 from pcseg.evaluation.metrics import Scores
 from pcseg.exporting import export
 from pcseg.io import ReadOptions, check_writable
-from pcseg.parallel import usable_cores
 from pcseg.paths import Paths, StrPath, as_paths, make_folder
 from pcseg.prediction.outputs import scans_with_places
 from pcseg.progress import SILENT, Progress
-from pcseg.runtime.torch_runner import TorchRunner, as_tensors
+from pcseg.runtime.model_file import MODEL_NAME
+from pcseg.runtime.torch_runner import TorchRunner, as_tensors, name_of
 from pcseg.training.checkpoint import FILE_NAME, Checkpoint, build_network, network_settings
 from pcseg.training.config import Config
 from pcseg.training.course import Course, Syllabus
 from pcseg.training.loop import descend, share_done
 from pcseg.training.objects import Objects
 from pcseg.training.surveys import Surveys
+from pcseg.training.team import Team
 from pcseg_models.network import Level
 
 _CALIBRATION_BATCHES = 3
@@ -38,6 +39,7 @@ class Training:
     model: Path
     steps: int
     scores: Scores | None  # on the validation data
+    leader: bool = True  # under `torchrun`, only one process validates and writes
 
 
 def train(
@@ -51,12 +53,15 @@ def train(
     max_steps: int | None = None,
     max_minutes: float | None = None,
     resume: bool = False,
+    device: str = "auto",
     threads: int | None = None,
     reading: ReadOptions = ReadOptions(),
     progress: Progress = SILENT,
 ) -> Training:
     """Train on labelled scans, and leave `checkpoint.pt` and `model.onnx` in the folder `out`."""
-    checkpoint, model = Path(out) / FILE_NAME, Path(out) / "model.onnx"
+    checkpoint, model = Path(out) / FILE_NAME, Path(out) / MODEL_NAME
+    team = Team.gather(device, threads, progress)
+    progress = progress if team.leads else SILENT
     run = Checkpoint.load(checkpoint) if resume else None
     chosen = _choose_config(run, config, task, arch, max_steps, max_minutes)
     paths, validation_paths = scans_with_places(as_paths(data)), scans_with_places(as_paths(val))
@@ -70,14 +75,19 @@ def train(
     check_writable(model, overwrite=True)
 
     # The sampler has a core of its own: OpenMP crawls when its threads must share theirs.
-    torch.set_num_threads(max(1, (threads or usable_cores()) - 1))
+    torch.set_num_threads(max(1, team.threads - 1))
     read = Objects if chosen.task == "classify" else Surveys
     syllabus = read(paths, validation_paths, chosen, reading, progress)
     run, course = (run, syllabus.course(run.card)) if run else _start(syllabus, chosen)
     run.config = chosen
     progress.note(f"Classes: {', '.join(point_class.name for point_class in run.card.classes)}")
-    _fit(run, course, checkpoint, progress)
-    scores = course.validate(TorchRunner(run.network, run.card))
+    if not team.leads:
+        steps = run.step + sum(1 for _ in descend(run, course, team))
+        return Training(checkpoint, model, steps, None, leader=False)
+    others = f", in {team.size} processes" if team.size > 1 else ""
+    progress.note(f"Training on {name_of(team.device)}{others}")
+    _fit(run, course, team, checkpoint, progress)
+    scores = course.validate(TorchRunner(run.network, run.card, team.device))
     export(checkpoint, model, overwrite=True, progress=progress)
     return Training(checkpoint, model, run.step, scores)
 
@@ -130,12 +140,12 @@ def _start(syllabus: Syllabus, config: Config) -> tuple[Checkpoint, Course]:
     return Checkpoint(card, config, build_network(card)), course
 
 
-def _fit(run: Checkpoint, course: Course, path: Path, progress: Progress) -> None:
+def _fit(run: Checkpoint, course: Course, team: Team, path: Path, progress: Progress) -> None:
     done, losses = share_done(run), []
     saved = validated = time.monotonic()
     with progress.stage("Training", 1) as advance:
         advance(done)
-        for loss in descend(run, course):
+        for loss in descend(run, course, team):
             before, done = done, share_done(run)
             advance(done - before)
             losses.append(loss)
@@ -144,7 +154,7 @@ def _fit(run: Checkpoint, course: Course, path: Path, progress: Progress) -> Non
                 saved = time.monotonic()
             milestone = int(before * _VALIDATIONS) < int(done * _VALIDATIONS) < _VALIDATIONS
             if milestone and time.monotonic() > validated + _SECONDS_BETWEEN_VALIDATIONS:
-                scores = course.validate(TorchRunner(run.network, run.card))
+                scores = course.validate(TorchRunner(run.network, run.card, team.device))
                 verdict = f", validation mIoU {100 * scores.miou:.1f}" if scores else ""
                 progress.note(f"Step {run.step}: loss {np.mean(losses):.3f}{verdict}")
                 validated, losses = time.monotonic(), []

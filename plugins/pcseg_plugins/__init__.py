@@ -1,1 +1,1 @@
-"""The custom operators. Only `definitions` and `torch_ops` import PyTorch."""
+"""The custom operators. The table in `operators` and the kernels in `cpu` need no PyTorch."""

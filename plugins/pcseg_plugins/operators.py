@@ -117,3 +117,7 @@ OPERATORS = (
     FARTHEST_POINT_SAMPLE, BALL_QUERY, NEAREST_NEIGHBOURS, INTERPOLATE, NEIGHBOUR_MAX,
     KERNEL_INFLUENCE, DEPTHWISE_KPCONV, RIGID_KPCONV, DEFORMABLE_KPCONV,
 )  # fmt: skip
+
+
+def find(op_type: str, variant: str) -> Operator | None:
+    return next((op for op in OPERATORS if (op.op_type, op.variant) == (op_type, variant)), None)

@@ -39,6 +39,10 @@ class Operator:
     # Output axes that no input has, from the other axes and the attributes by +, -, * and //.
     derived_axes: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
 
+    @property
+    def variant_attribute(self) -> dict[str, str]:
+        return {"variant": self.variant} if self.variant else {}
+
     def output_shapes(
         self, input_shapes: Sequence[Sequence[Any]], attributes: Mapping[str, Any]
     ) -> list[tuple[Any, ...]]:

@@ -1,6 +1,10 @@
-"""The operators as `torch.library` operators that run the kernels, forward and backward."""
+"""The operators as `torch.library` operators that run the kernels, forward and backward.
+
+They compute in float32, also under autocast. Triton is imported when a CUDA tensor first comes.
+"""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -16,22 +20,28 @@ def bind(operator: Operator) -> Callable[..., Any]:
         operator.name, operator.inputs, operator.attributes, len(operator.outputs), operator.forward
     )
 
-    @forward.register_fake
-    def empty_outputs(*inputs: Tensor, **attributes: Any) -> Any:
-        shapes = operator.output_shapes([tensor.shape for tensor in inputs], attributes)
-        dtypes = [getattr(torch, output.dtype) for output in operator.outputs]
-        pairs = zip(shapes, dtypes, strict=True)
-        return _unwrap([inputs[0].new_empty(shape, dtype=dtype) for shape, dtype in pairs])
-
+    forward.register_fake(lambda *inputs, **values: _unwrap(_outputs(operator, inputs, values)))
+    forward.register_kernel("cuda", partial(triton_forward, operator))
     if operator.backward:
         _bind_backward(forward, operator, operator.backward)
     return forward
+
+
+def triton_forward(operator: Operator, *inputs: Tensor, **attributes: Any) -> Any:
+    outputs = _outputs(operator, inputs, attributes)
+    _on_gpu(operator.name, [*inputs, *outputs], attributes)
+    return _unwrap(outputs)
+
+
+def triton_backward(operator: Operator, *tensors: Tensor, **attributes: Any) -> Any:
+    return _unwrap(_on_gpu(f"{operator.name}_backward", tensors, attributes))
 
 
 def _bind_backward(forward: torch.library.CustomOpDef, operator: Operator, kernel: Kernel) -> None:
     names = [f"gradient{number}" for number in range(len(operator.outputs))] + [*operator.inputs]
     wanted = operator.differentiable
     backward = _define(f"{operator.name}_backward", names, operator.attributes, len(wanted), kernel)
+    backward.register_kernel("cuda", partial(triton_backward, operator))
 
     @backward.register_fake
     def empty_gradients(*tensors: Tensor, **attributes: Any) -> Any:
@@ -55,7 +65,7 @@ def _define(
     name: str, inputs: Iterable[str], attributes: Mapping[str, type], outputs: int, kernel: Kernel
 ) -> torch.library.CustomOpDef:
     def run(*tensors: Tensor, **values: Any) -> Any:
-        arrays = [tensor.detach().contiguous().numpy() for tensor in tensors]
+        arrays = [_plain(tensor).numpy() for tensor in tensors]
         return _unwrap([torch.from_numpy(array) for array in kernel(*arrays, **values)])
 
     arguments = [f"Tensor {tensor}" for tensor in inputs]
@@ -68,7 +78,26 @@ def _define(
     )
 
 
-def _unwrap(tensors: list[Tensor]) -> Tensor | tuple[Tensor, ...]:
+def _on_gpu(name: str, tensors: Sequence[Tensor], attributes: Mapping[str, Any]) -> Any:
+    from pcseg_plugins import gpu
+
+    with torch.cuda.device_of(tensors[0]):  # Triton launches on the current device
+        return getattr(gpu, name)(*map(_plain, tensors), **attributes)
+
+
+def _outputs(
+    operator: Operator, inputs: Sequence[Tensor], attributes: Mapping[str, Any]
+) -> list[Tensor]:
+    shapes = operator.output_shapes([tensor.shape for tensor in inputs], attributes)
+    pairs = zip(shapes, operator.outputs, strict=True)
+    return [inputs[0].new_empty(shape, dtype=getattr(torch, form.dtype)) for shape, form in pairs]
+
+
+def _plain(tensor: Tensor) -> Tensor:
+    return (tensor.float() if tensor.is_floating_point() else tensor).detach().contiguous()
+
+
+def _unwrap(tensors: Sequence[Tensor]) -> Tensor | tuple[Tensor, ...]:
     return tensors[0] if len(tensors) == 1 else tuple(tensors)
 
 

@@ -6,17 +6,11 @@ import pytest
 import torch
 from hypothesis import given, settings
 
-from clouds import batches_of_clouds, search_inputs
+from clouds import batches_of_clouds
+from operands import attributes_of, inputs_for
 from pcseg_exporters.functions import OPSET, as_function, labels
 from pcseg_exporters.symbols import onnx_type
-from pcseg_plugins import torch_ops
 from pcseg_plugins.operators import DOMAIN, OPERATORS, VERSION
-
-VALUES = {"stride": 3, "radius": 2.1, "count": 5, "sigma": 1.2}
-
-
-def attributes_of(operator):
-    return {name: VALUES[name] for name in operator.attributes}
 
 
 @cache
@@ -44,23 +38,6 @@ def stock_session(number):
     return onnxruntime.InferenceSession(
         model.SerializeToString(), providers=["CPUExecutionProvider"]
     )
-
-
-def inputs_for(operator, clouds):
-    queries, supports, query_splits, support_splits = arguments = search_inputs(clouds)
-    neighbours = torch_ops.ball_query(*arguments, radius=2.0, count=5)
-    torch.manual_seed(0)
-    given = {
-        "points": supports, "splits": support_splits, "queries": queries, "supports": supports,
-        "query_splits": query_splits, "support_splits": support_splits, "neighbours": neighbours,
-        "taps": torch.randint(4, neighbours.shape, dtype=torch.int32),
-    }  # fmt: skip
-    sizes = {"queries": len(queries), "supports": len(supports), "count": 5, "taps": 4}
-    sizes |= {"channels": 2, "outputs": 3, "taps_by_channels": 8, 3: 3}
-    return {
-        name: given.get(name, torch.randn([sizes.get(axis, 0) for axis in form.axes]))
-        for name, form in operator.inputs.items()
-    }
 
 
 @pytest.mark.parametrize("number", range(len(OPERATORS)), ids=[op.name for op in OPERATORS])

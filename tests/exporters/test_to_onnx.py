@@ -7,7 +7,10 @@ import torch
 
 from clouds import scattered_batch, stirred
 from pcseg.runtime.cpu_runner import CpuRunner
+from pcseg.runtime.cuda_graph import CudaGraph
 from pcseg.runtime.model_file import ModelFile
+from pcseg.runtime.torch_graph import on_pytorch
+from pcseg.runtime.torch_runner import CPU
 from pcseg_exporters.parity import check_parity
 from pcseg_exporters.to_onnx import to_onnx
 from pcseg_models import ARCHITECTURES, CLASSIFIERS
@@ -32,7 +35,7 @@ def exported(request):
 
 
 @pytest.mark.parametrize("counts", [[411], [1], [2, 0, 90, 1, 33]])
-def test_the_three_runtimes_agree_at_other_sizes(exported, counts):
+def test_the_runtimes_agree_at_other_sizes(exported, counts):
     network, model = exported
     inputs = scattered_batch(network, *counts)
     with torch.no_grad():
@@ -43,6 +46,8 @@ def test_the_three_runtimes_agree_at_other_sizes(exported, counts):
     )
     assert check_parity(expected, CpuRunner(ModelFile(model, card=None)).run(arrays)) < 1e-3
     assert check_parity(expected, stock.run(None, arrays)[0]) < 1e-3
+    assert check_parity(expected, on_pytorch(model, CPU)(inputs).numpy()) < 1e-3
+    assert check_parity(expected, CudaGraph(model, CPU)(inputs).numpy()) < 1e-3
 
 
 def test_the_file_is_valid_folded_and_free_of_paths(exported):

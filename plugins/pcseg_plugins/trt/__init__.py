@@ -1,0 +1,1 @@
+"""The operators as TensorRT plugins, all derived from the table of operators."""
