@@ -11,7 +11,7 @@ from pcseg.runtime import Runner
 from pcseg.runtime.backends import BACKENDS, start, start_tensorrt
 from pcseg.runtime.cpu_runner import CpuRunner
 from pcseg.runtime.model_file import MODEL_NAME, ModelFile
-from pcseg.runtime.requirements import has_gpu
+from pcseg.runtime.requirements import Unavailable, has_gpu
 
 ModelSource = StrPath | Runner | None
 
@@ -44,11 +44,22 @@ def _load(path: Path, backend: str, progress: Progress) -> Runner:
             raise PcsegError(f"{path} runs only on TensorRT. Give its .onnx file to {backend}.")
         return start_tensorrt(path, None).runner
     model = ModelFile.read(path)
-    if backend not in ("auto", "cpu"):
-        return start(backend, path, model)[0]
-    for faster in list(BACKENDS)[:-1] if backend == "auto" and has_gpu() else ():
+    if backend == "auto" and has_gpu():
+        return _fastest(path, model, progress)
+    return CpuRunner(model) if backend in ("auto", "cpu") else start(backend, path, model)[0]
+
+
+def _fastest(path: Path, model: ModelFile, progress: Progress) -> Runner:
+    """Tell of every fault, but of what is not installed only if that leaves the GPU idle."""
+    lacking = ""
+    for backend in list(BACKENDS)[:-1]:
         try:
-            return start(faster, path, model)[0]
+            return start(backend, path, model)[0]
+        except Unavailable as error:
+            lacking = str(error)
         except PcsegError as error:
+            lacking = ""
             progress.note(str(error))
+    if lacking:
+        progress.note(lacking)
     return CpuRunner(model)

@@ -1,3 +1,4 @@
+import copy
 from pathlib import Path
 
 import onnx
@@ -12,6 +13,7 @@ from pcseg.runtime.model_file import ModelFile
 from pcseg.runtime.torch_graph import on_pytorch
 from pcseg.runtime.torch_runner import CPU
 from pcseg_exporters.parity import check_parity
+from pcseg_exporters.sizes import footprint
 from pcseg_exporters.to_onnx import to_onnx
 from pcseg_models import ARCHITECTURES, CLASSIFIERS
 
@@ -65,3 +67,16 @@ def test_the_dynamic_axes_have_names(exported):
     }
     names = "point_features", "parents0", "points0", "features0", "splits0"
     assert [rows[name] for name in names] == ["points", "points", "cells0", "cells0", "splits"]
+
+
+def test_the_footprint_is_that_of_the_tensors_which_a_run_makes(exported):
+    network, model = exported
+    inputs = {name: tensor.numpy() for name, tensor in scattered_batch(network, 70, 9, 31).items()}
+    exposed = copy.deepcopy(model)
+    exposed.graph.output.extend(model.graph.value_info)
+    session = onnxruntime.InferenceSession(
+        exposed.SerializeToString(), providers=["CPUExecutionProvider"]
+    )
+    made = [*inputs.values(), *session.run(None, inputs)]
+    expected = sum(array.nbytes for array in made), max(array.size for array in made)
+    assert footprint(model.graph, {name: inputs[name].shape for name in inputs}) == expected

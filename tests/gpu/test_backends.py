@@ -66,10 +66,18 @@ def test_auto_passes_over_what_is_absent_or_wrong(monkeypatch):
     monkeypatch.setattr("pcseg.runtime.loading.has_gpu", lambda: True)
     monkeypatch.setitem(backends.BACKENDS, "cuda", wrong)
     pcseg.load_model(progress=(notes := Notes()))
-    absent, broken, chosen = notes
-    assert "tensorrt back end needs" in absent
+    broken, chosen = notes
     assert "cuda back end does not work: the logits differ" in broken
     assert chosen == "Back end: torch on the CPU"
+
+
+def test_auto_says_why_a_gpu_stays_idle(monkeypatch):
+    for module in "loading", "backends":
+        monkeypatch.setattr(f"pcseg.runtime.{module}.has_gpu", lambda: True)
+    monkeypatch.setattr(requirements, "find_spec", lambda package: None)
+    pcseg.load_model(progress=(notes := Notes()))
+    assert notes[0].endswith('pip install ".[gpu]"')
+    assert notes[1:] == ["Back end: cpu"]
 
 
 def test_doctor_fails_only_for_a_broken_back_end(monkeypatch):

@@ -11,7 +11,13 @@ from torch import Tensor
 
 from pcseg_plugins.gpu.basics import cloud_of, load_points, own_block, rows_of_cloud
 from pcseg_plugins.gpu.launching import kernel, launch
-from pcseg_plugins.gpu.ranking import keep_nearest, ranking_blocks, vacant_ranks, write_in_order
+from pcseg_plugins.gpu.ranking import (
+    keep_nearest,
+    own_queries,
+    ranking_blocks,
+    vacant_ranks,
+    write_in_order,
+)
 
 _FEWEST_BUCKETS = 64  # enough to keep a query's runs apart
 _POINTS = 256
@@ -80,9 +86,7 @@ def _search(
     radius: tl.tensor, count: tl.tensor, scale: tl.tensor, step: tl.tensor, room: tl.tensor,
     QUERIES: tl.constexpr, RANKS: tl.constexpr, CHUNK: tl.constexpr,
 ) -> None:  # fmt: skip
-    rows = own_block(0, QUERIES)
-    live = rows < query_count
-    query, cloud = load_points(queries, rows, live), tl.load(clouds + rows, live, cloud_count)
+    rows, live, query, cloud = own_queries(queries, clouds, query_count, cloud_count, QUERIES)
     first, last = rows_of_cloud(splits, cloud, cloud_count, support_count)
     home, reach = _bucket(query, cloud, scale, step), tl.full((), radius, tl.float32)
     best = vacant_ranks(QUERIES, RANKS)

@@ -4,9 +4,15 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from pcseg_plugins.gpu.basics import cloud_of, load_points, own_block, rows_of_cloud
+from pcseg_plugins.gpu.basics import cloud_of, rows_of_cloud
 from pcseg_plugins.gpu.launching import kernel, launch
-from pcseg_plugins.gpu.ranking import keep_nearest, ranking_blocks, vacant_ranks, write_in_order
+from pcseg_plugins.gpu.ranking import (
+    keep_nearest,
+    own_queries,
+    ranking_blocks,
+    vacant_ranks,
+    write_in_order,
+)
 
 _CHUNK = 128  # few chunks hold a nearer point, so long ones save reductions
 
@@ -35,9 +41,7 @@ def _sweep(
     cloud_count: tl.tensor, count: tl.tensor,
     QUERIES: tl.constexpr, RANKS: tl.constexpr, CHUNK: tl.constexpr,
 ) -> None:  # fmt: skip
-    rows = own_block(0, QUERIES)
-    live = rows < query_count
-    query, cloud = load_points(queries, rows, live), tl.load(clouds + rows, live, cloud_count)
+    rows, live, query, cloud = own_queries(queries, clouds, query_count, cloud_count, QUERIES)
     first, last = rows_of_cloud(splits, cloud, cloud_count, support_count)
     best = vacant_ranks(QUERIES, RANKS)
     for done in range(0, tl.max(last - first, 0), CHUNK):

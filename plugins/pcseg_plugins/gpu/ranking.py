@@ -3,7 +3,7 @@
 import triton
 import triton.language as tl
 
-from pcseg_plugins.gpu.basics import key_of, load_points, squared_length
+from pcseg_plugins.gpu.basics import key_of, load_points, own_block, squared_length
 
 _VACANT = tl.constexpr(0x7F800000 << 32)  # the key of an infinite distance
 _NOTHING = tl.constexpr(2**63 - 1)
@@ -16,6 +16,20 @@ def ranking_blocks(count: int, chunk: int) -> dict[str, int]:
     ranks = triton.next_power_of_2(count)
     queries = max(1, _KEYS // max(ranks, chunk))
     return {"QUERIES": queries, "RANKS": ranks, "CHUNK": chunk, "num_warps": 1}
+
+
+@triton.jit
+def own_queries(
+    queries: tl.tensor,
+    clouds: tl.tensor,
+    query_count: tl.tensor,
+    cloud_count: tl.tensor,
+    QUERIES: tl.constexpr,
+) -> tuple[tl.tensor, ...]:
+    """This program's rows, which of them exist, their points and their clouds."""
+    rows = own_block(0, QUERIES)
+    live = rows < query_count
+    return rows, live, load_points(queries, rows, live), tl.load(clouds + rows, live, cloud_count)
 
 
 @triton.jit

@@ -46,7 +46,7 @@ class Creator(trt.IPluginCreatorV3One):
 class Plugin(trt.IPluginV3, trt.IPluginV3OneCore, trt.IPluginV3OneBuild, trt.IPluginV3OneRuntime):
     def __init__(self, operator: Operator, attributes: Mapping[str, Any]) -> None:
         for interface in Plugin.__bases__:
-            interface.__init__(self)  # type: ignore[misc]
+            interface.__init__(self)
         self.operator, self.attributes = operator, attributes
         self.plugin_name, self.num_outputs = operator.op_type, len(operator.outputs)
         self.plugin_namespace, self.plugin_version = DOMAIN, str(VERSION)
