@@ -29,5 +29,15 @@ def name_axes(graph: onnx.GraphProto) -> None:
                 axis.dim_param = _SYMBOL.sub(lambda s: names.get(s[0], s[0]), axis.dim_param)
 
 
+def complete_shapes(graph: onnx.GraphProto) -> None:
+    """The exporter forgets the length of a list of indices when it flattens and casts it."""
+    shapes = {value.name: value.type.tensor_type.shape for value in _values(graph)}
+    for node in graph.node:
+        if node.op_type in ("Reshape", "Cast") and node.input[0] in shapes:
+            before, after = shapes[node.input[0]], shapes[node.output[0]]
+            if len(before.dim) == len(after.dim) == 1:
+                after.CopyFrom(before)
+
+
 def _values(graph: onnx.GraphProto) -> list[onnx.ValueInfoProto]:
     return [*graph.input, *graph.output, *graph.value_info]

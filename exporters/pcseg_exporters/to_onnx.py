@@ -11,7 +11,7 @@ import torch
 
 from pcseg_exporters.folding import with_norms_folded
 from pcseg_exporters.functions import OPSET, as_function, labels
-from pcseg_exporters.tidying import drop_notes, name_axes
+from pcseg_exporters.tidying import complete_shapes, drop_notes, name_axes
 from pcseg_plugins.operators import DOMAIN, OPERATORS, VERSION
 from pcseg_plugins.schema import Operator
 
@@ -34,6 +34,7 @@ def to_onnx(network: torch.nn.Module, example: Mapping[str, torch.Tensor]) -> on
     model = program.model_proto
     drop_notes(model.graph)
     name_axes(model.graph)
+    complete_shapes(model.graph)
     _attach_functions(model)
     return model
 

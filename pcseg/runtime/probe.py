@@ -9,7 +9,6 @@ from pcseg.cloud import Cloud
 from pcseg.errors import PcsegError
 from pcseg.scene.blocks import Scene
 from pcseg.scene.inputs import network_inputs, prepare_object, prepare_tile
-from pcseg.scene.synthetic import generate_scene
 from pcseg.scene.tiling import tiles
 
 Inputs = dict[str, np.ndarray]
@@ -29,5 +28,7 @@ def probe(card: Card, sample: Cloud | None = None, *, seed: int = 2, count: int 
 
 
 def _generated(seed: int, card: Card) -> Cloud:
+    from pcseg.scene.synthetic import generate_scene  # which the CPU back end need not load
+
     cloud = generate_scene(seed, size=80, density=2)
     return replace(cloud, xyz=cloud.xyz * (card.grid_size / 0.5))

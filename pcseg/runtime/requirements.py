@@ -29,7 +29,8 @@ def require(user: str, extra: str, *packages: str, gpu: bool = True) -> None:
     if lacks:
         fixes = [f'In pcseg\'s folder, run: pip install ".[{extra}]"'] if missing else []
         check = ["Check that `nvidia-smi` lists one."] if _NO_GPU in lacks else []
-        raise Unavailable(" ".join([f"{user} needs {' and '.join(lacks)}.", *check, *fixes]))
+        listed = " and ".join(", ".join(lacks).rsplit(", ", 1))
+        raise Unavailable(" ".join([f"{user} needs {listed}.", *check, *fixes]))
     if gpu:
         _require_cuda_in_torch(user)
 
