@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from mosaic import write_mosaic
+from benchmarks.mosaic import write_mosaic
 
 COPY = "import laspy, sys; laspy.read(sys.argv[1]).write(sys.argv[2])"
 

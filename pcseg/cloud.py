@@ -1,9 +1,12 @@
 """Points in memory, whatever file they came from."""
 
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
+
+from pcseg import asprs
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,10 @@ class Cloud:
         blank = [np.zeros(len(xyz), dtype) for dtype in (np.uint8, np.uint8, np.uint8, np.bool_)]
         return cls(np.ascontiguousarray(xyz, np.float64), *blank)
 
+    def is_trusted(self, classes: Collection[int] = ()) -> np.ndarray:
+        """Which points are neither withheld nor noise. A code among `classes` is no noise."""
+        return ~(self.withheld | has_code(self.codes, set(asprs.NOISE) - set(classes)))
+
     def __len__(self) -> int:
         return len(self.xyz)
 
@@ -33,3 +40,11 @@ def count_codes(codes: np.ndarray) -> dict[int, int]:
     if codes.dtype == np.uint8:  # no sort needed
         return {code: int(count) for code, count in enumerate(np.bincount(codes)) if count}
     return dict(zip(*(part.tolist() for part in np.unique(codes, return_counts=True)), strict=True))
+
+
+def has_code(codes: np.ndarray, wanted: Iterable[int]) -> np.ndarray:
+    """For a few codes, many times faster than `np.isin`."""
+    found = np.zeros(len(codes), np.bool_)
+    for code in wanted:
+        found |= codes == code
+    return found

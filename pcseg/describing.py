@@ -8,6 +8,7 @@ import numpy as np
 from pcseg import asprs
 from pcseg.card import Card
 from pcseg.cloud import Cloud, count_codes
+from pcseg.errors import PcsegError
 from pcseg.io import ReadOptions, open_scan
 from pcseg.prediction.files import read_cloud
 from pcseg.progress import Progress
@@ -25,6 +26,8 @@ class Description:
 def describe(path: Path, reading: ReadOptions, progress: Progress) -> Description:
     if path.suffix.lower() == ".onnx" or (path / "model.onnx").is_file():
         return _describe_card(read_model(path).card)
+    if path.suffix.lower() == ".pt":
+        raise PcsegError(f"{path} is a checkpoint. Its card is in the model.onnx beside it.")
     with open_scan(path, reading) as scan:
         cloud = read_cloud(scan, progress)
         facts = {"Points": f"{scan.count:,}", **_measures(cloud), **scan.describe()}

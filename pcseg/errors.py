@@ -14,4 +14,6 @@ def explain(error: "ValidationError") -> str:
     """The first fault that pydantic found, on one line."""
     fault = error.errors()[0]
     place = ".".join(map(str, fault["loc"]))
+    if fault["type"] == "extra_forbidden":
+        return f"there is no setting {place!r}; the manual lists them"
     return f"{place}: {fault['msg']}" if place else fault["msg"]

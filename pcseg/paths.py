@@ -21,3 +21,8 @@ def make_folder(folder: Path) -> None:
         raise PcsegError(
             f"{folder} cannot be made a folder: {error.strerror}. Choose another place."
         ) from error
+
+
+def as_text(name: str) -> str:
+    """A file's name need not be valid text, but a name in a card must."""
+    return os.fsencode(name).decode(errors="replace")

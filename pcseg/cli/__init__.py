@@ -1,5 +1,6 @@
 """The command line: one thin module for each command."""
 
+import io
 import os
 import signal
 import sys
@@ -47,7 +48,9 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Unwind on a polite kill, as on Ctrl-C, so that no partial file stays.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the console's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="pcseg")
-    except PcsegError as error:
+    except (PcsegError, OSError) as error:
         sys.exit(f"Error: {error}")

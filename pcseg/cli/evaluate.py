@@ -15,6 +15,10 @@ def command(
     pred: Annotated[
         Path | None, typer.Option(metavar="FILE|DIR", help="Score these predictions, not a model.")
     ] = None,
+    pred_field: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The field of --pred to score, as from --write-to."),
+    ] = None,
     model: options.Model = None,
     backend: options.Backend = "auto",
     json_file: Annotated[
@@ -39,10 +43,10 @@ def command(
         check_writable(json_file, overwrite=True)
     reading = pcseg.ReadOptions(units, crs, label_field)
     scores = pcseg.evaluate(
-        truth, pred=pred, model=model, backend=backend, threads=threads, reading=reading,
-        progress=Terminal(),
+        truth, pred=pred, pred_field=pred_field, model=model, backend=backend, threads=threads,
+        reading=reading, progress=Terminal(),
     )  # fmt: skip
-    print_scores(scores, confusion=True)
     if json_file:
         with atomic_write(json_file) as file:
             file.write(json.dumps(scores.to_dict(), indent=2).encode())
+    print_scores(scores, confusion=True)

@@ -72,7 +72,7 @@ def command(
     runner = pcseg.load_model(model, backend, terminal)
     reading = pcseg.ReadOptions(units, crs, label_field)
     if runner.card.task == "classify":
-        if chosen != pcseg.Options([], extras=[], threads=threads):
+        if keep or reclassify_all or write_to or extras or tile_size:
             raise pcseg.PcsegError(
                 "This model classifies whole clouds. Drop the options for points."
             )

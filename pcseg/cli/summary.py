@@ -14,10 +14,13 @@ from pcseg.prediction.objects import Verdict
 class Summary:
     def __init__(self, card: Card) -> None:
         self._names = {c.codes[0]: c.name for c in card.classes if not c.height_limits}
+        self._bands = {code for c in card.classes if c.height_limits for code in c.codes}
+        self._las = True
         self._points: Counter[int] = Counter()
         self._kept: Counter[int] = Counter()
 
     def add(self, prediction: Prediction) -> None:
+        self._las &= prediction.las
         self._points.update(count_codes(prediction.codes))
         self._kept.update(count_codes(prediction.codes[prediction.kept]))
 
@@ -25,7 +28,8 @@ class Summary:
         total = self._points.total()
         rows = [
             [
-                self._names.get(code) or asprs.name_of(code),
+                self._names.get(code)
+                or asprs.name_of(code, asprs=self._las or code in self._bands),
                 str(code),
                 f"{count:,}",
                 f"{count / total:.1%}",

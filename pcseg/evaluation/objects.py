@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PureWindowsPath
 
@@ -12,9 +13,16 @@ from pcseg.evaluation.metrics import Scores, confusion_matrix
 from pcseg.prediction.objects import COLUMNS, FORMULA_SIGNS
 
 
-def class_name_of(path: Path, place: Path) -> str:
-    """`place` is the subfolder in which the file was found. It may have subfolders of its own."""
-    return place.parts[0] if place.parts else path.absolute().parent.name
+def class_names(places: Mapping[Path, Path]) -> dict[Path, str]:
+    """Each file's class, given the subfolder in which it was found, which may have its own."""
+    parents = {folder for path in places for folder in path.absolute().parents[1:]}
+    for path, place in places.items():
+        if not place.parts and path.absolute().parent in parents:
+            raise PcsegError(f"{path} lies beside the folders of the classes. Move it into one.")
+    return {
+        path: place.parts[0] if place.parts else path.absolute().parent.resolve().name
+        for path, place in places.items()
+    }
 
 
 def scores_of_names(pairs: Sequence[tuple[str, str]]) -> Scores:
@@ -28,17 +36,17 @@ def score_csv(truth: Mapping[Path, Path], table: Path) -> Scores:
     for file, name in _read_rows(table):
         listed = PureWindowsPath(file)  # reads both kinds of slash
         rows_by_name.setdefault(listed.name, []).append((listed.parts, name))
-    pairs = []
-    for path, place in truth.items():
-        rows, ending = (
-            rows_by_name.get(path.name, []),
-            (*(place.parts or path.parts[-2:-1]), path.name),
-        )
-        if len(rows) > 1:
+    namesakes, pairs = Counter(path.name for path in truth), []
+    for path, true_name in class_names(truth).items():
+        rows = rows_by_name.get(path.name, [])
+        if len(rows) > 1 or namesakes[path.name] > 1:
+            ending = (*(truth[path].parts or [true_name]), path.name)
             rows = [(parts, name) for parts, name in rows if parts[-len(ending) :] == ending]
         if len(rows) != 1:
             raise PcsegError(f"{table} has {len(rows)} rows for {path}. It needs exactly one.")
-        pairs.append((class_name_of(path, place), rows[0][1]))
+        if not rows[0][1]:
+            raise PcsegError(f"{table} gives no class for {path}. Fill it in.")
+        pairs.append((true_name, rows[0][1]))
     return scores_of_names(pairs)
 
 
@@ -47,8 +55,9 @@ def _read_rows(table: Path) -> list[tuple[str, str]]:
         return cell[1:] if cell[:1] == "'" and cell[1:].startswith(FORMULA_SIGNS) else cell
 
     try:
-        lines = io.StringIO(table.read_text("utf-8-sig"))
-        rows = [row for row in csv.DictReader(lines, restval="") if any(row.values())]
+        reader = csv.DictReader(io.StringIO(table.read_text("utf-8-sig")), restval="")
+        reader.fieldnames = [title.strip().lower() for title in reader.fieldnames or ()]
+        rows = [row for row in reader if any(row.values())]
         return [(unescaped(row["file"].strip()), unescaped(row["class"].strip())) for row in rows]
     except (OSError, ValueError, csv.Error) as error:
         raise PcsegError(f"{table} cannot be read as a UTF-8 CSV file: {error}.") from error

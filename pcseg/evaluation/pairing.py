@@ -22,7 +22,8 @@ def pair_with_predictions(found: Mapping[Path, Path], pred: Path) -> list[tuple[
         return [(path, pred) for path in found]
     pairs = []
     for path, below in found.items():
-        names = pred / below / output_name(path), pred / below / default_output(path).name
+        # The marked name first: beside it, the plain one is the unlabelled input.
+        names = pred / below / default_output(path).name, pred / below / output_name(path)
         matches = [name for name in names if name.exists() and not name.samefile(path)]
         if not matches:
             raise PcsegError(f"{pred} holds no prediction for {path}. Run `pcseg predict` on it.")
@@ -34,7 +35,9 @@ def check_same_points(path: Path, truth: Cloud, predicted_path: Path, predicted:
     if len(truth) != len(predicted):
         fault = f"it has {len(predicted):,} points, not {len(truth):,}"
     elif not np.allclose(truth.xyz, predicted.xyz, rtol=0, atol=_TOLERANCE, equal_nan=True):
-        fault = "its points are elsewhere or in another order"
+        fault = "its points are elsewhere, in another order or in other units"
     else:
         return
-    raise PcsegError(f"{predicted_path} is no prediction of {path}: {fault}. Check --pred.")
+    raise PcsegError(
+        f"{predicted_path} is no prediction of {path}: {fault}. Check --pred and --units."
+    )

@@ -11,9 +11,9 @@ from pcseg import asprs
 from pcseg.cloud import Cloud
 from pcseg.errors import PcsegError
 from pcseg.evaluation.metrics import Scores, confusion_matrix
-from pcseg.evaluation.objects import class_name_of, score_csv, scores_of_names
+from pcseg.evaluation.objects import class_names, score_csv, scores_of_names
 from pcseg.evaluation.pairing import check_same_points, pair_with_predictions
-from pcseg.io import ReadOptions, open_scan
+from pcseg.io import ReadOptions, open_labelled, open_scan
 from pcseg.paths import Paths, StrPath, as_paths
 from pcseg.prediction.files import read_cloud
 from pcseg.prediction.labelling import label
@@ -33,6 +33,7 @@ def evaluate(
     truth: Paths,
     *,
     pred: StrPath | None = None,
+    pred_field: str | None = None,
     model: ModelSource = None,
     backend: str = "auto",
     threads: int | None = None,
@@ -46,26 +47,39 @@ def evaluate(
     if pred is not None and Path(pred).suffix.lower() == ".csv":
         return score_csv(places, Path(pred))
     if pred is not None:
-        return _score_files(pair_with_predictions(places, Path(pred)), reading, progress)
+        files = pair_with_predictions(places, Path(pred))
+        return _score_files(files, reading, pred_field or reading.label_field, progress)
+    if pred_field is not None:
+        raise PcsegError("--pred-field names a field of --pred. Give that too.")
     runner = load_model(model, backend, progress)
     if runner.card.task == "segment":
         return _score_model(list(places), runner, Options(threads=threads), reading, progress)
+    names = class_names(places)
     verdicts = classify(places, model=runner, threads=threads, reading=reading, progress=progress)
-    return scores_of_names([(class_name_of(v.file, places[v.file]), v.name) for v in verdicts])
+    return scores_of_names([(names[v.file], v.name) for v in verdicts])
 
 
 def _score_files(
-    files: Sequence[tuple[Path, Path]], reading: ReadOptions, progress: Progress
+    files: Sequence[tuple[Path, Path]], reading: ReadOptions, field: str | None, progress: Progress
 ) -> Scores:
-    conventions = {_is_las_with_labels(path, reading) for pair in files for path in pair}
-    pairs = CodePairs()
+    pairs, las = CodePairs(), True
     for path, predicted_path in files:
-        with open_scan(path, reading) as scan, open_scan(predicted_path, reading) as predicted:
+        with (
+            open_labelled(path, reading) as scan,
+            open_labelled(predicted_path, replace(reading, label_field=field)) as predicted,
+        ):
             cloud, answer = read_cloud(scan, progress), predicted.read()
         check_same_points(path, cloud, predicted_path, answer)
         pairs += count_pairs(path, cloud.codes, answer.codes)
+        las &= scan.asprs
     codes = sorted({code for pair in pairs if pair[0] >= 0 for code in pair})
-    names = [asprs.name_of(code, asprs=all(conventions)) for code in codes]
+    confused = {code for pair in pairs if pair[0] != pair[1] for code in pair}
+    if confused and (flawless := [str(code) for code in codes if code not in confused]):
+        progress.note(
+            f"Codes that match on every point: {', '.join(flawless)}. If the prediction kept "
+            "them from the truth, they flatter the mean; --model hides the truth."
+        )
+    names = [asprs.name_of(code, asprs=las) for code in codes]
     return scores_of(pairs, {name: [code] for name, code in zip(names, codes, strict=True)})
 
 
@@ -77,7 +91,7 @@ def _score_model(
     progress: Progress,
 ) -> Scores:
     for path in paths:
-        _is_las_with_labels(path, reading)
+        open_labelled(path, reading).close()
     pairs = CodePairs()
     for path in paths:
         with open_scan(path, reading) as scan:
@@ -85,13 +99,6 @@ def _score_model(
         labels = label(_blinded(cloud), runner, options, progress, las=scan.asprs)
         pairs += count_pairs(path, cloud.codes[~labels.kept], labels.codes[~labels.kept])
     return scores_of(pairs, runner.card.codes_by_name)
-
-
-def _is_las_with_labels(path: Path, reading: ReadOptions) -> bool:
-    with open_scan(path, reading) as scan:
-        if not scan.has_labels:
-            raise PcsegError(f"{path} has no labels. Name their field with --label-field.")
-        return scan.asprs
 
 
 def _blinded(cloud: Cloud) -> Cloud:

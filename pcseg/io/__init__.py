@@ -1,8 +1,8 @@
 """Read scans, and write them back with nothing changed but the labels."""
 
-from pcseg.io.formats import open_scan
+from pcseg.io.formats import open_labelled, open_scan
 from pcseg.io.las.create import write_cloud
-from pcseg.io.paths import default_output, find_scans, output_name
+from pcseg.io.paths import default_output, find_scans, mark_as_outputs, output_name
 from pcseg.io.safe import atomic_write, check_writable
 from pcseg.io.scan import ReadOptions, Scan
 
@@ -13,6 +13,8 @@ __all__ = [
     "check_writable",
     "default_output",
     "find_scans",
+    "mark_as_outputs",
+    "open_labelled",
     "open_scan",
     "output_name",
     "write_cloud",

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
 
+from pcseg.errors import PcsegError
 from pcseg.io.converted.scan import ConvertedScan
 from pcseg.io.faults import Fault, reading
 from pcseg.io.las.scan import LasScan
@@ -23,10 +24,20 @@ _DEFAULTS = ReadOptions()
 def open_scan(path: Path, options: ReadOptions = _DEFAULTS) -> Scan:
     """Parse and check the header. The points stay on disk until `Scan.read`."""
     with reading(path), ExitStack() as on_failure:
+        if path.is_dir():
+            raise Fault("is a folder. Name one scan in it.")
         if not path.is_file():
             raise Fault("there is no such file. Check the path.")
         if not (reader := _READERS.get(path.suffix.lower())):
             raise Fault(f"is not a scan. Convert it to one of {', '.join(SCAN_SUFFIXES)}.")
         scan = reader(path, on_failure.enter_context(path.open("rb")), options)
         on_failure.pop_all()
+    return scan
+
+
+def open_labelled(path: Path, options: ReadOptions) -> Scan:
+    scan = open_scan(path, options)
+    if not scan.has_labels:
+        scan.close()
+        raise PcsegError(f"{path} has no labels. Name their field with --label-field.")
     return scan

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pcseg.errors import PcsegError
 from pcseg.io.faults import reading
+from pcseg.io.safe import writing
 
 LAS_SUFFIXES = (".las", ".laz")
 CONVERTED_SUFFIXES = (".pcd", ".pts", ".xyz")
@@ -13,6 +14,7 @@ SCAN_SUFFIXES = (*LAS_SUFFIXES, ".ply", *CONVERTED_SUFFIXES)
 COMPANION_SUFFIXES = (".prj", ".wdp")
 _COPC_SUFFIX = ".copc.laz"
 _OUTPUT_MARK = ".classified"
+_OUTPUT_FOLDER_MARK = ".pcseg-outputs"
 
 
 def default_output(source: Path) -> Path:
@@ -35,20 +37,26 @@ def companion(scan: Path, suffix: str) -> Path | None:
     return next((path for path in map(scan.with_name, names) if path.is_file()), None)
 
 
-def find_scans(paths: Iterable[Path], *, skip_outputs: bool = True) -> list[Path]:
+def mark_as_outputs(folder: Path) -> None:
+    """Searches of the folders above it will pass it by."""
+    with writing(folder):
+        (folder / _OUTPUT_FOLDER_MARK).touch()
+
+
+def find_scans(paths: Iterable[Path]) -> list[Path]:
     """Files as given, and the scans in and below each folder, sorted."""
     scans = []
     for path in paths:
         with reading(path):
             if not path.exists():
                 raise PcsegError(f"{path}: there is no such file or folder. Check the path.")
-            scans += _scans_in(path, skip_outputs) if path.is_dir() else [path]
+            scans += _scans_in(path) if path.is_dir() else [path]
     return list(dict.fromkeys(scans))
 
 
-def _scans_in(folder: Path, skip_outputs: bool) -> list[Path]:
+def _scans_in(folder: Path) -> list[Path]:
     scans = sorted(path for path in _visible_files(folder) if path.suffix.lower() in SCAN_SUFFIXES)
-    wanted = [path for path in scans if not (skip_outputs and _is_output(path))]
+    wanted = [path for path in scans if not _is_output(path)]
     if not wanted:
         besides = f" other than *{_OUTPUT_MARK}.* outputs" if scans else ""
         raise PcsegError(
@@ -58,15 +66,16 @@ def _scans_in(folder: Path, skip_outputs: bool) -> list[Path]:
     return wanted
 
 
-def _visible_files(folder: Path) -> Iterator[Path]:
+def _visible_files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
     # Unlike rglob, this does not pass over an unreadable folder in silence.
     with reading(folder), os.scandir(folder) as listing:
         entries = [entry for entry in listing if not entry.name.startswith(".")]
-    for entry in entries:
-        if entry.is_dir(follow_symlinks=False):
-            yield from _visible_files(Path(entry))
-        elif not entry.is_dir():
-            yield Path(entry)
+    above += (folder.resolve(),)  # a link may lead back up
+    for entry in map(Path, entries):
+        if not entry.is_dir():
+            yield entry
+        elif entry.resolve() not in above and not (entry / _OUTPUT_FOLDER_MARK).exists():
+            yield from _visible_files(entry, above)
 
 
 def _is_output(path: Path) -> bool:

@@ -18,6 +18,8 @@ from pcseg.io.faults import Fault, reading
 from pcseg.io.paths import COMPANION_SUFFIXES, companion
 from pcseg.io.safe import atomic_write, check_space, check_writable, writing
 
+NO_CODE = -1  # for a label that is no whole number, such as NaN
+
 Advance = Callable[[int], None]
 Codes = np.ndarray | None
 Fields = Mapping[str, np.ndarray]
@@ -37,6 +39,14 @@ def _unobserved(points: int) -> None:
 
 def extremes(codes: np.ndarray) -> tuple[int, ...]:
     return (int(codes.min()), int(codes.max())) if len(codes) else ()
+
+
+def whole_numbers(values: np.ndarray, dtype: np.dtype, otherwise: int) -> np.ndarray:
+    if np.can_cast(values.dtype, dtype):
+        return values
+    with np.errstate(invalid="ignore"):
+        cast = values.astype(dtype)
+        return np.where(cast == values, cast, otherwise)
 
 
 def check_fillable(name: str, present: np.dtype | None, wanted: np.dtype) -> None:
@@ -90,6 +100,11 @@ class Scan(ABC):
         """Raise now whatever can be known to stop `write` later."""
         self._check_target(target)
         check_writable(target, overwrite=overwrite)
+        if (stale := companion(target, ".prj")) and not companion(self.path, ".prj"):
+            raise PcsegError(
+                f"{stale}: would give the output a CRS that is not the input's. "
+                "Remove it, or give the output another name."
+            )
         with reading(self.path):
             needed = self._prepare(target, codes, {n: np.dtype(t) for n, t in fields.items()})
             for source, copy in self._companions(target):

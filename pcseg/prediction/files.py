@@ -1,7 +1,7 @@
 """Labelling scans: files in and files out, or arrays."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +23,7 @@ from pcseg.runtime.loading import ModelSource, load_model
 @dataclass(frozen=True)
 class Prediction(Labels):
     output: Path | None = None
-    las: bool = False  # whether the codes follow the LAS convention
+    las: bool = False  # whether the codes that it kept follow the LAS convention
 
 
 def predict(
@@ -41,7 +41,8 @@ def predict(
     if isinstance(source, np.ndarray | Cloud):
         if output is not None:
             raise PcsegError("Only a file can be written to an output. Use the result's codes.")
-        cloud, runner = _as_cloud(source), load_model(model, backend, progress)
+        runner = load_model(model, backend, progress)
+        cloud = source if isinstance(source, Cloud) else _unlabelled(_as_cloud(source), runner.card)
         check_options(runner.card, options)
         labels = label(cloud, runner, options, progress, las=isinstance(source, Cloud))
         return Prediction(**vars(labels))
@@ -49,7 +50,9 @@ def predict(
     with open_scan(Path(source), reading) as scan:
         runner = load_model(model, backend, progress)
         _check(scan, target, runner.card, overwrite, options)
-        labels = label(read_cloud(scan, progress), runner, options, progress, las=scan.asprs)
+        cloud = read_cloud(scan, progress)
+        cloud = cloud if scan.has_labels else _unlabelled(cloud, runner.card)
+        labels = label(cloud, runner, options, progress, las=scan.asprs)
         with progress.stage("Writing", scan.count) as advance:
             if options.write_to:
                 fields = {options.write_to: labels.codes, **labels.fields}
@@ -69,7 +72,7 @@ def predict_all(
     reading: ReadOptions,
     progress: Progress,
 ) -> Iterator[Prediction]:
-    """Label files and folders. Every input and output is checked before the first is labelled."""
+    """Label files and folders. Every header and output is checked before the first is labelled."""
     pairs = pair_with_outputs(as_paths(inputs), output)
     for source, target in pairs if len(pairs) > 1 else ():
         with open_scan(source, reading) as scan:
@@ -85,13 +88,18 @@ def read_cloud(scan: Scan, progress: Progress) -> Cloud:
     with progress.stage("Reading", scan.count) as advance:
         cloud = scan.read(advance)
     for note in scan.notes:
-        progress.note(note)
+        progress.note(f"{scan.path}: {note}")
     return cloud
 
 
-def _as_cloud(points: np.ndarray | Cloud) -> Cloud:
-    if isinstance(points, Cloud):
-        return points
+def _unlabelled(cloud: Cloud, card: Card) -> Cloud:
+    """A point that gets no label keeps its code, which must then be none of the model's."""
+    if 0 not in card.codes:
+        return cloud
+    return replace(cloud, codes=np.full(len(cloud), max(255, max(card.codes) + 1), np.int32))
+
+
+def _as_cloud(points: np.ndarray) -> Cloud:
     if points.ndim != 2 or points.shape[1] != 3 or points.dtype.kind not in "fiu":
         raise PcsegError(f"Give points as (n, 3) numbers, not as {points.shape} {points.dtype}.")
     return Cloud.from_xyz(points)

@@ -6,7 +6,7 @@ import numpy as np
 
 from pcseg import asprs
 from pcseg.card import Card
-from pcseg.cloud import Cloud
+from pcseg.cloud import Cloud, has_code
 from pcseg.errors import PcsegError
 from pcseg.prediction.extras import certainty_fields, field_names
 from pcseg.prediction.logits import logits_of
@@ -30,7 +30,7 @@ def check_options(card: Card, options: Options) -> None:
         raise PcsegError("This model classifies whole clouds. Call `pcseg.classify` with it.")
     if "height_above_ground" in options.extras and asprs.GROUND not in card.codes:
         raise PcsegError("Height above ground needs a model that predicts ground (code 2).")
-    if options.write_to in (options.prefix + name for name in field_names(card, options.extras)):
+    if options.write_to in [options.prefix + name for name in field_names(card, options.extras)]:
         raise PcsegError(
             f"{options.write_to!r} is also an extra field. Give --write-to another name."
         )
@@ -45,8 +45,7 @@ def label(
 ) -> Labels:
     """`las` says that the cloud's codes follow the LAS convention."""
     card = runner.card
-    noise = [code for code in asprs.NOISE if las or code not in card.codes]
-    scene = Scene(cloud, card.grid_size, usable=~(cloud.withheld | has_code(cloud.codes, noise)))
+    scene = Scene(cloud, card.grid_size, usable=cloud.is_trusted(() if las else card.codes))
     first_codes = np.array([point_class.codes[0] for point_class in card.classes], code_type(card))
     codes = cloud.codes.astype(np.promote_types(cloud.codes.dtype, first_codes.dtype))
     fields = {name: np.zeros(len(cloud), np.float32) for name in field_names(card, options.extras)}
@@ -61,19 +60,11 @@ def label(
 
     left_out = scene.block_of_point < 0
     _use_heights(scene, (codes == asprs.GROUND) & ~left_out, card, codes, fields, options.threads)
-    kept = left_out | has_code(cloud.codes, list(options.keep))
+    kept = left_out | has_code(cloud.codes, options.keep)
     if las and not options.reclassify_all and not options.write_to:
         kept |= ~has_code(cloud.codes, [asprs.NEVER_CLASSIFIED, asprs.UNCLASSIFIED, *card.codes])
     np.copyto(codes, cloud.codes, where=kept)
     return Labels(codes, kept, {options.prefix + name: fields[name] for name in fields})
-
-
-def has_code(codes: np.ndarray, wanted: list[int]) -> np.ndarray:
-    """For a few codes, many times faster than `np.isin`."""
-    found = np.zeros(len(codes), np.bool_)
-    for code in wanted:
-        found |= codes == code
-    return found
 
 
 def _use_heights(

@@ -73,8 +73,8 @@ def classify(
 
 
 def measured_points(path: Path, cloud: Cloud, *, las: bool) -> Cloud:
-    noise = cloud.withheld | (las & np.isin(cloud.codes, asprs.NOISE))
-    cloud = cloud[~noise & (np.abs(cloud.xyz) < _FARTHEST).all(axis=1)]
+    trusted = cloud.is_trusted(() if las else asprs.NOISE)
+    cloud = cloud[trusted & (np.abs(cloud.xyz) < _FARTHEST).all(axis=1)]
     if not len(cloud):
         raise PcsegError(f"{path} holds no point to classify. Leave it out.")
     return cloud

@@ -22,5 +22,7 @@ class Options:
     def __post_init__(self) -> None:
         if self.tile_size is not None and not 0 < self.tile_size < float("inf"):
             raise PcsegError(f"The tile size is {self.tile_size}. Give a length above 0 metres.")
+        if self.write_to == "":
+            raise PcsegError("--write-to needs the name of a field.")
         if self.threads is not None and not 1 <= self.threads <= 1024:
             raise PcsegError(f"{self.threads} threads cannot be used. Give 1 to 1024.")

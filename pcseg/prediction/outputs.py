@@ -1,10 +1,11 @@
 """Which file each input's labels go to."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from pcseg.errors import PcsegError
-from pcseg.io import default_output, find_scans, output_name
+from pcseg.io import default_output, find_scans, mark_as_outputs, output_name
 from pcseg.paths import StrPath, make_folder
 
 
@@ -26,16 +27,15 @@ def pair_with_outputs(inputs: Sequence[Path], output: StrPath | None) -> list[tu
     elif Path(output).suffix.lower() in (".las", ".laz", ".ply") and not Path(output).is_dir():
         raise PcsegError(f"{output} names one file, but the input is several. Give -o a folder.")
     else:
-        # An output folder inside an input folder holds an earlier run's results.
-        folder = Path(output).resolve()
-        nested = any(given.resolve() in folder.parents for given in inputs)
-        pairs = [
-            (source, Path(output, below, output_name(source)))
-            for source, below in found.items()
-            if not (nested and folder in source.resolve().parents)
-        ]
+        pairs = [(path, Path(output, below, output_name(path))) for path, below in found.items()]
+        _refuse_clashes(pairs)
+        folder = _real(Path(output))
+        if not folder.exists() and any(_real(given) in folder.parents for given in inputs):
+            make_folder(folder)
+            mark_as_outputs(folder)
         for _, target in pairs:
             make_folder(target.parent)
+        return pairs
     _refuse_clashes(pairs)
     return pairs
 
@@ -45,8 +45,13 @@ def _names_a_folder(output: StrPath) -> bool:
 
 
 def _refuse_clashes(pairs: Sequence[tuple[Path, Path]]) -> None:
-    taken = {source.resolve(): f"the input {source}" for source, _ in pairs}
+    taken = {_real(source): f"the input {source}" for source, _ in pairs}
     for source, target in pairs:
-        if clash := taken.get(target.resolve()):
+        if clash := taken.get(_real(target)):
             raise PcsegError(f"The output of {source} would replace {clash}. Choose another -o.")
-        taken[target.resolve()] = f"that of {source}"
+        taken[_real(target)] = f"that of {source}"
+
+
+def _real(path: Path) -> Path:
+    """Unlike `Path.resolve`, this does not raise on a loop of links."""
+    return Path(os.path.realpath(path))

@@ -47,6 +47,7 @@ class Checkpoint:
     card: Card
     config: Config
     network: Network
+    fingerprint: int  # of the data
     step: int = 0
     minutes: float = 0
     optimisers: list[dict[str, Any]] = field(default_factory=list)
@@ -56,6 +57,7 @@ class Checkpoint:
             "card": self.card.model_dump_json(),
             "config": self.config.model_dump_json(),
             "network": self.network.state_dict(),
+            "fingerprint": self.fingerprint,
             "step": self.step,
             "minutes": self.minutes,
             "optimisers": self.optimisers,
@@ -76,7 +78,8 @@ class Checkpoint:
             network = build_network(card)
             network.load_state_dict(state["network"])
             config = Config.model_validate_json(state["config"])
-            return cls(card, config, network, state["step"], state["minutes"], state["optimisers"])
+            progress = (state[key] for key in ("fingerprint", "step", "minutes", "optimisers"))
+            return cls(card, config, network, *progress)
         except PcsegError:
             raise
         except Exception as error:  # PyTorch raises many kinds for a damaged file

@@ -1,12 +1,14 @@
 """What a task gives the training loop: batches to learn from, and a validation."""
 
-from collections.abc import Callable, Iterator
+import zlib
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from pcseg.card import Card
+from pcseg.cloud import Cloud
 from pcseg.evaluation.metrics import Scores
 from pcseg.runtime import Runner
 from pcseg.scene.inputs import Tile, network_inputs
@@ -30,10 +32,21 @@ class Course(NamedTuple):
 class Syllabus(Protocol):
     """A task's data, before it is known which card it is for: a new one or a checkpoint's."""
 
+    fingerprint: int  # tells a resumed run that it has the same data
+
     def card_entries(self) -> dict[str, Any]:
         """What the data and the config decide about a new card."""
 
     def course(self, card: Card) -> Course: ...
+
+
+def fingerprint(training: Iterable[Cloud], validation: Iterable[Cloud]) -> int:
+    """Of the coordinates in metres and the labels, whatever the files' names and order."""
+    return sum(
+        zlib.crc32(cloud.codes.tobytes() + cloud.xyz.astype(np.float32).tobytes(), role)
+        for role, clouds in enumerate((training, validation))
+        for cloud in clouds
+    )
 
 
 def fill_batch(samples: Iterator[tuple[Tile, np.ndarray]], cells: int, classes: int) -> Batch:

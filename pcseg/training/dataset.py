@@ -6,11 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from pcseg import asprs
 from pcseg.card import Card
 from pcseg.cloud import Cloud
-from pcseg.errors import PcsegError
-from pcseg.io import ReadOptions, open_scan
+from pcseg.io import ReadOptions, open_labelled, open_scan
 from pcseg.progress import Progress
 from pcseg.scene.blocks import Box, Scene
 from pcseg.scene.synthetic import generate_scene
@@ -20,6 +18,7 @@ from pcseg.training.labels import allowed_classes
 
 _HELD_OUT_BLOCKS = 4  # along the side of an area
 _MOST_HELD_OUT_AREAS = 300
+_FEWEST_POINTS = 20
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,9 @@ class Example:
     allowed: np.ndarray
     held_out: list[Box] = field(default_factory=list)
 
+    def rows_in(self, box: Box) -> np.ndarray:
+        return self.scene.rows_in(self.scene.blocks_in(box))
+
 
 def read_scans(
     paths: Collection[Path], options: ReadOptions, progress: Progress, *, labelled: bool = True
@@ -43,11 +45,9 @@ def read_scans(
     scans, notes = [], []
     with progress.stage("Reading", len(paths)) as advance:
         for path in paths:
-            with open_scan(path, options) as scan:
-                if labelled and not scan.has_labels:
-                    raise PcsegError(f"{path} has no labels. Name their field with --label-field.")
+            with (open_labelled if labelled else open_scan)(path, options) as scan:
                 scans.append(LabelledScan(path.absolute().parent.name, scan.read(), scan.asprs))
-                notes += scan.notes
+                notes += [f"{path}: {note}" for note in scan.notes]
             advance(1)
     if notes:
         progress.note(notes[0] + (f" ({len(notes) - 1} more such notes)" if notes[1:] else ""))
@@ -58,22 +58,30 @@ def as_example(scan: LabelledScan, card: Card, config: Config) -> Example:
     cloud = scan.cloud
     labels = config.labels | config.surveys.get(scan.survey, Survey()).labels
     allowed = allowed_classes(cloud.codes, card.classes, labels)
-    # As in prediction, known noise stays out of the context, unless it is a class to learn.
-    noise = np.isin(cloud.codes, asprs.NOISE) & (allowed == 0)
-    return Example(scan.survey, Scene(cloud, card.grid_size, ~cloud.withheld & ~noise), allowed)
+    usable = cloud.is_trusted([*card.codes, *(code for code in labels if labels[code])])
+    return Example(scan.survey, Scene(cloud, card.grid_size, usable), allowed)
 
 
 def hold_out(examples: Sequence[Example], share: float, seed: int) -> None:
-    """Whole areas, because a point's neighbours would give its class away."""
+    """Whole areas, because a point's neighbours would give its class away.
+
+    An area is passed over if it is too small to score, or if training would miss it badly.
+    """
     areas = [
-        (example, box)
+        (example, box, np.count_nonzero(example.allowed[example.rows_in(box)]))
         for example in examples
         for box in tiles(example.scene, _HELD_OUT_BLOCKS * example.scene.block_size)
     ]
-    count = min(int(np.ceil(share * len(areas))), len(areas) - 1, _MOST_HELD_OUT_AREAS)
-    for chosen in np.random.default_rng(seed).permutation(len(areas))[:count]:
-        example, box = areas[chosen]
-        example.held_out.append(box)
+    total, held = sum(size for _, _, size in areas), 0
+    for chosen in np.random.default_rng(seed).permutation(len(areas))[:_MOST_HELD_OUT_AREAS]:
+        example, box, size = areas[chosen]
+        if (
+            held < share * total
+            and size >= _FEWEST_POINTS
+            and held + size <= (share + 0.25) * total
+        ):
+            example.held_out.append(box)
+            held += size
 
 
 def generated_example(seed: int, card: Card) -> Example:

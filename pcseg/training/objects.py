@@ -13,8 +13,9 @@ from pcseg.card import MOST_CLASSES, Card, PointClass
 from pcseg.cloud import Cloud
 from pcseg.errors import PcsegError
 from pcseg.evaluation.metrics import Scores
-from pcseg.evaluation.objects import class_name_of, scores_of_names
+from pcseg.evaluation.objects import class_names, scores_of_names
 from pcseg.io import ReadOptions
+from pcseg.paths import as_text
 from pcseg.prediction.objects import classify_cloud, measured_points
 from pcseg.progress import Progress
 from pcseg.runtime import Runner
@@ -22,7 +23,7 @@ from pcseg.scene.blocks import Scene
 from pcseg.scene.inputs import Tile, prepare_object
 from pcseg.training.augment import share_to_keep, turn_and_stretch
 from pcseg.training.config import Config
-from pcseg.training.course import Batch, Course, fill_batch
+from pcseg.training.course import Batch, Course, fill_batch, fingerprint
 from pcseg.training.dataset import read_scans
 
 _CELLS_PER_RADIUS = 16  # of a typical object: the papers' unit sphere
@@ -41,7 +42,7 @@ class Objects:
         progress: Progress,
     ) -> None:
         """The paths map each file to the subfolder in which it was found."""
-        names = {class_name_of(path, place) for path, place in paths.items()}
+        names = set(class_names(paths).values())
         if not 2 <= len(names) <= MOST_CLASSES:
             raise PcsegError(
                 f"Training needs 2 to {MOST_CLASSES} classes, and the data has {len(names)}. "
@@ -55,6 +56,11 @@ class Objects:
         self._config = config
         self._clouds = _read(paths, reading, progress)
         self._unseen = _read(validation_paths, reading, progress) or self._hold_out()
+        self.fingerprint = fingerprint(
+            *(itertools.chain(*part.values()) for part in (self._clouds, self._unseen))
+        )
+        counts = (f"{name} {len(clouds):,}" for name, clouds in self._clouds.items())
+        progress.note(f"Clouds to learn from: {', '.join(counts)}")
 
     def card_entries(self) -> dict[str, Any]:
         radii = [
@@ -103,9 +109,9 @@ class Objects:
 def _read(paths: Mapping[Path, Path], reading: ReadOptions, progress: Progress) -> ByClass:
     clouds: ByClass = {}
     scans = read_scans(paths, reading, progress, labelled=False)
-    for (path, place), scan in zip(paths.items(), scans, strict=True):
+    for (path, name), scan in zip(class_names(paths).items(), scans, strict=True):
         cloud = measured_points(path, scan.cloud, las=scan.asprs)
-        clouds.setdefault(class_name_of(path, place), []).append(cloud)
+        clouds.setdefault(as_text(name), []).append(cloud)
     return dict(sorted(clouds.items()))
 
 

@@ -1,10 +1,8 @@
 """A whole training run: from labelled files to a checkpoint and a model."""
 
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import torch
 from pydantic import ValidationError
 
@@ -21,6 +19,7 @@ from pcseg.runtime.torch_runner import TorchRunner, as_tensors, name_of
 from pcseg.training.checkpoint import FILE_NAME, Checkpoint, build_network, network_settings
 from pcseg.training.config import Config
 from pcseg.training.course import Course, Syllabus
+from pcseg.training.fitting import fit
 from pcseg.training.loop import descend, share_done
 from pcseg.training.objects import Objects
 from pcseg.training.surveys import Surveys
@@ -28,9 +27,6 @@ from pcseg.training.team import Team
 from pcseg_models.network import Level
 
 _CALIBRATION_BATCHES = 3
-_SAVE_SECONDS = 30
-_VALIDATIONS = 5
-_SECONDS_BETWEEN_VALIDATIONS = 60
 
 
 @dataclass(frozen=True)
@@ -78,15 +74,21 @@ def train(
     torch.set_num_threads(max(1, team.threads - 1))
     read = Objects if chosen.task == "classify" else Surveys
     syllabus = read(paths, validation_paths, chosen, reading, progress)
+    if run and run.fingerprint != syllabus.fingerprint:
+        raise PcsegError(
+            f"The run in {out} began on other points or labels. Repeat its command with --resume: "
+            "the same data, --val, --label-field, --units and --crs."
+        )
     run, course = (run, syllabus.course(run.card)) if run else _start(syllabus, chosen)
     run.config = chosen
-    progress.note(f"Classes: {', '.join(point_class.name for point_class in run.card.classes)}")
+    if share_done(run) >= 1:
+        progress.note("The run has spent its budget. Raise --max-steps or --max-minutes to go on.")
     if not team.leads:
         steps = run.step + sum(1 for _ in descend(run, course, team))
         return Training(checkpoint, model, steps, None, leader=False)
     others = f", in {team.size} processes" if team.size > 1 else ""
     progress.note(f"Training on {name_of(team.device)}{others}")
-    _fit(run, course, team, checkpoint, progress)
+    fit(run, course, team, checkpoint, progress)
     scores = course.validate(TorchRunner(run.network, run.card, team.device))
     export(checkpoint, model, overwrite=True, progress=progress)
     return Training(checkpoint, model, run.step, scores)
@@ -137,25 +139,4 @@ def _start(syllabus: Syllabus, config: Config) -> tuple[Checkpoint, Course]:
     settings = settings.calibrated(pyramids, card.grid_size)
     card = card.model_copy(update={"settings": settings.model_dump(mode="json")})
     torch.manual_seed(config.seed)
-    return Checkpoint(card, config, build_network(card)), course
-
-
-def _fit(run: Checkpoint, course: Course, team: Team, path: Path, progress: Progress) -> None:
-    done, losses = share_done(run), []
-    saved = validated = time.monotonic()
-    with progress.stage("Training", 1) as advance:
-        advance(done)
-        for loss in descend(run, course, team):
-            before, done = done, share_done(run)
-            advance(done - before)
-            losses.append(loss)
-            if time.monotonic() > saved + _SAVE_SECONDS:
-                run.save(path)
-                saved = time.monotonic()
-            milestone = int(before * _VALIDATIONS) < int(done * _VALIDATIONS) < _VALIDATIONS
-            if milestone and time.monotonic() > validated + _SECONDS_BETWEEN_VALIDATIONS:
-                scores = course.validate(TorchRunner(run.network, run.card, team.device))
-                verdict = f", validation mIoU {100 * scores.miou:.1f}" if scores else ""
-                progress.note(f"Step {run.step}: loss {np.mean(losses):.3f}{verdict}")
-                validated, losses = time.monotonic(), []
-    run.save(path)
+    return Checkpoint(card, config, build_network(card), syllabus.fingerprint), course

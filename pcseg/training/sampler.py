@@ -105,7 +105,7 @@ def _as_source(example: Example) -> _Source:
     scene = example.scene
     allowed = np.where(scene.block_of_point >= 0, example.allowed, np.uint64(0))
     for box in example.held_out:
-        allowed[scene.rows_in(scene.blocks_in(box))] = 0
+        allowed[example.rows_in(box)] = 0
     rows = np.flatnonzero(allowed)
     if len(rows):
         _, kinds, counts = np.unique(allowed[rows], return_inverse=True, return_counts=True)

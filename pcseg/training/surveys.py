@@ -12,13 +12,14 @@ from pcseg.cloud import count_codes
 from pcseg.errors import PcsegError
 from pcseg.evaluation.metrics import Scores, confusion_matrix
 from pcseg.io import ReadOptions
+from pcseg.paths import as_text
 from pcseg.prediction.logits import logits_of
 from pcseg.progress import Progress
 from pcseg.runtime import Runner
 from pcseg.scene.blocks import CELLS_PER_BLOCK
 from pcseg.scene.tiling import tiles
 from pcseg.training.config import Config, Survey
-from pcseg.training.course import Course
+from pcseg.training.course import Course, fingerprint
 from pcseg.training.dataset import Example, as_example, hold_out, read_scans
 from pcseg.training.labels import certain_class, classes_for
 from pcseg.training.sampler import Sampler
@@ -36,7 +37,7 @@ class Surveys:
         reading: ReadOptions,
         progress: Progress,
     ) -> None:
-        self._config = config
+        self._config, self._progress = config, progress
         folders = {path.absolute().parent.name for path in (*paths, *validation_paths)}
         if unknown := set(config.surveys) - folders:
             raise PcsegError(
@@ -45,6 +46,9 @@ class Surveys:
             )
         self._scans = read_scans(paths, reading, progress)
         self._unseen = read_scans(validation_paths, reading, progress)
+        self.fingerprint = fingerprint(
+            (scan.cloud for scan in self._scans), (scan.cloud for scan in self._unseen)
+        )
 
     def card_entries(self) -> dict[str, Any]:
         config, scans = self._config, self._scans
@@ -57,7 +61,8 @@ class Surveys:
             "features": ["heights", "returns"] if config.features is None else config.features,
             "grid_size": grid_size,
             "margin": _MARGIN_BLOCKS * CELLS_PER_BLOCK * grid_size,
-            "training_data": sorted(sources) + ["generated scenes"] * (config.generated_share > 0),
+            "training_data": sorted(map(as_text, sources))
+            + ["generated scenes"] * (config.generated_share > 0),
         }
 
     def course(self, card: Card) -> Course:
@@ -68,7 +73,22 @@ class Surveys:
         if not unseen:
             hold_out(examples, self._config.held_out_share, self._config.seed)
         sampler = Sampler(examples, card, self._config)
+        self._progress.note(_census(examples, card))
         return Course(sampler.batch, partial(_validate, unseen or examples))
+
+
+def _census(examples: Sequence[Example], card: Card) -> str:
+    """What will be learnt and what will not, so that a mistaken code shows before the work."""
+    counts, ignored, held_out = np.zeros(len(card.classes) + 1, int), set[int](), 0
+    for example in examples:
+        counts += np.bincount(certain_class(example.allowed) + 1, minlength=len(counts))
+        ignored |= count_codes(example.scene.cloud.codes[example.allowed == 0]).keys()
+        held_out += sum(len(example.rows_in(box)) for box in example.held_out)
+    classes = (f"{c.name} {n:,}" for c, n in zip(card.classes, counts[1:], strict=True))
+    return (
+        f"Files: {len(examples):,}. Points: {', '.join(classes)}. Held out: {held_out:,}. "
+        f"Ignored codes: {', '.join(map(str, sorted(ignored))) or 'none'}."
+    )
 
 
 def _validate(examples: Sequence[Example], runner: Runner) -> Scores | None:

@@ -44,6 +44,36 @@ def test_predicted_files_are_scored_on_the_codes_present(cli, village):
     assert scores["accuracy"] == pytest.approx((village.codes == guesses).mean())
 
 
+def test_every_way_to_hand_over_a_prediction_scores_the_same(cli, village):
+    write_las(Path("truth/a.las"), village, codes=village.codes)
+    write_las(Path("scans/a.las"), village)
+    cli("predict", "scans")
+    cli("predict", "truth", "-o", "truth/out", "--write-to", "guess")
+    expected = cli("eval", "truth", "--pred", "scans/a.classified.las").out
+    assert "mIoU 100" not in expected
+    assert cli("eval", "truth", "--pred", "scans").out == expected
+    assert cli("eval", "truth", "--pred", "truth/out", "--pred-field", "guess").out == expected
+
+
+@pytest.mark.parametrize(
+    ("rows", "named"),
+    [
+        ("oak/1.ply,oak", "0 rows"),
+        ("oak/1.ply,oak\npine/1.ply,", "no class"),
+        ("oak/1.ply,oak\npine/1.ply,oak\npine/1.ply,pine", "2 rows"),
+    ],
+)
+def test_a_table_needs_one_class_for_each_cloud(cli, refused, village, rows, named):
+    for name in "oak", "pine":
+        write_ply(Path("trees", name, "1.ply"), village.xyz[:9])
+    Path("good.csv").write_text("\ufeffFile, Class\nC:\\oak\\1.ply,oak\n\npine/1.ply, oak", "utf-8")
+    assert "accuracy 50.0" in cli("eval", "trees", "--pred", "good.csv").out
+    Path("bad.csv").write_text(f"file,class\n{rows}")
+    assert named in refused("eval", "trees", "--pred", "bad.csv")
+    write_ply(Path("trees/loose.ply"), village.xyz[:9])
+    assert "loose.ply lies beside" in refused("eval", "trees", "--pred", "good.csv")
+
+
 def test_a_model_sees_nothing_of_the_truth(tmp_path, village, shipped):
     codes = np.where(np.arange(len(village)) % 2, village.codes, 7)
     truth = write_las(tmp_path / "truth.las", village, codes=codes, withheld=codes == 6)

@@ -43,8 +43,19 @@ def test_a_folder_keeps_its_names_and_skips_earlier_outputs(cli, village):
         write_las(Path("tiles", name), village[:300])
     for _ in range(2):
         cli("predict", "tiles", "-o", "tiles/out", "--overwrite")
-    found = {path.relative_to("tiles/out").as_posix() for path in Path("tiles/out").rglob("*.*")}
+    found = {path.relative_to("tiles/out").as_posix() for path in Path("tiles/out").rglob("*.la?")}
     assert found == {"a.las", "north/a.las", "b.laz"}
+
+
+def test_an_output_folder_that_holds_inputs_is_refused(refused, village):
+    for name in "site/a.las", "site/2023/a.las":
+        write_las(Path(name), village[:300])
+    assert "would replace the input" in refused("predict", "site", "-o", "site/2023", "--overwrite")
+
+
+def test_another_scans_prj_is_not_left_beside_the_output(refused, scan):
+    Path("out.prj").write_text("feet")
+    assert "out.prj" in refused("predict", scan, "-o", "out.las", "--overwrite")
 
 
 def test_keep_and_reclassify_all(cli, village):
@@ -108,6 +119,9 @@ def test_non_finite_points_spoil_no_others(village, shipped):
         ("scan.las -o notes.las", "--overwrite"),
         ("scan.las -o scan.las --overwrite", "input"),
         ("scan.las notes.las -o out.las", "folder"),
+        ("scan.las --label-field guess", "guess"),
+        ("scan.las --write-to=", "--write-to"),
+        pytest.param(f"scan.las -o {'x' * 300}.las", "xxx", id="long name"),
         ("scan.las --keep ground", "--keep"),
         ("scan.las --tile-size nan", "tile size"),
         ("scan.las --write-to entropy --entropy", "--write-to"),

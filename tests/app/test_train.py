@@ -18,7 +18,7 @@ from pcseg.scene.tiling import tiles
 from pcseg.training import run as training
 from pcseg.training.checkpoint import Checkpoint
 from pcseg.training.config import Config
-from pcseg.training.dataset import as_example, hold_out, read_scans
+from pcseg.training.dataset import LabelledScan, as_example, hold_out, read_scans
 from pcseg.training.loop import set_loss
 from pcseg.training.sampler import Sampler
 from scans import codes_in, write_las, write_ply
@@ -86,7 +86,7 @@ def test_export_writes_nothing_on_a_mismatch(attempt, trained, monkeypatch):
 
 def test_a_run_that_is_stopped_and_resumed_ends_with_the_same_weights(cli, folder, monkeypatch):
     monkeypatch.setattr(training, "export", lambda *_, **__: None)
-    monkeypatch.setattr(training, "_SAVE_SECONDS", 0)
+    monkeypatch.setattr("pcseg.training.fitting._SAVE_SECONDS", 0)
     words = "train", folder / "tiles", "--threads", 1, "--out"
     start = "--config", folder / "small.toml", "--max-steps", 8
     cli(*words, "whole", *start)
@@ -94,7 +94,7 @@ def test_a_run_that_is_stopped_and_resumed_ends_with_the_same_weights(cli, folde
 
     def save_and_copy(run, path):
         save(run, path)
-        if run.step == 3:
+        if run.step == 3 and path.parent.name == "first":
             shutil.copytree(path.parent, "stopped")
 
     monkeypatch.setattr(Checkpoint, "save", save_and_copy)
@@ -114,10 +114,20 @@ def test_held_out_areas_teach_nothing(folder, trained):
     hold_out([example], 0.5, seed=0)
     example.allowed[:] = 0b01
     for box in example.held_out:
-        example.allowed[example.scene.rows_in(example.scene.blocks_in(box))] = 0b10
+        example.allowed[example.rows_in(box)] = 0b10
     assert 0.2 < (example.allowed == 0b10).mean() < 0.8
     sampler = Sampler([example], card, config)
     assert not any(sampler.batch(step).allowed[:, 1].any() for step in range(5))
+
+
+def test_a_stray_does_not_get_the_only_real_area_held_out(trained, village):
+    plot = village[(village.xyz[:, :2] < 22).all(axis=1)]
+    plot.xyz[0] -= 500
+    card = Checkpoint.load(trained.checkpoint).card
+    for seed in range(4):
+        example = as_example(LabelledScan("plot", plot, True), card, Config())
+        hold_out([example], 0.1, seed)
+        assert example.held_out == []
 
 
 def test_the_loss_is_cross_entropy_over_the_allowed_classes():
@@ -135,7 +145,8 @@ def test_the_loss_is_cross_entropy_over_the_allowed_classes():
 def test_ply_labels_start_at_zero_and_seven_is_no_noise(cli, folder, village):
     labels = np.where(village.codes == 2, 0, 7).astype(np.uint8)
     scan = write_ply(Path("scan.ply"), village.xyz, label=labels)
-    cli("train", scan, "--out", "run", "--config", folder / "small.toml", "--max-steps", 30)
+    options = "--config", folder / "small.toml", "--max-steps", 30
+    assert f"class 7 {(labels == 7).sum():,}" in cli("train", scan, "--out", "run", *options).err
     cli(
         "predict",
         write_ply(Path("sevens.ply"), village.xyz, label=labels * 0 + 7),
@@ -144,6 +155,7 @@ def test_ply_labels_start_at_zero_and_seven_is_no_noise(cli, folder, village):
     )
     cli("eval", scan, "--pred", "sevens.classified.ply", "--json", "scores.json")
     assert json.loads(Path("scores.json").read_text())["miou"] > 0.7
+    assert pcseg.predict(np.array([[1, 2, 3], [np.nan] * 3]), model="run").codes[1] == 255
 
 
 @pytest.mark.parametrize(
@@ -153,6 +165,8 @@ def test_ply_labels_start_at_zero_and_seven_is_no_noise(cli, folder, village):
         ("tiles --out run", "", "--resume"),
         ("tiles --out new --resume", "", "does not exist"),
         ("tiles --out run --resume", "seed = 4", "only its budget"),
+        ("tiles --out run --resume --units ft", SMALL, "other points"),
+        ("tiles --out run --resume --val tiles/36.laz", SMALL, "other points"),
         ("tiles --out config.toml/new", "", "config.toml"),
         ("tiles --out new --val tiles", "", "--val"),
         ("tiles --out new --arch resnet", "", "kpconv-lite"),

@@ -32,6 +32,8 @@ def lines(template):
         ("a.XYZ", lines("{}\t{}\t{}\t7\r\n"), ", column_4"),
         ("a.xyz", "\ufeff//X,Y,Z,Return Number\n" + lines("{}, {}, {}, 1"), ", Return_Number"),
         ("a.xyz", "# survey\n" + lines("{};{};{}"), ""),
+        ("a.xyz", "Easting,Northing,Height,Class\nm,m,m,-\n" + lines("{},{},{},2,"), ", Class"),
+        ("a.xyz", "Info about 2024\n//X[m] Y[m] Z[m]\n2\n" + lines('"{}" "{}" "{}"'), ""),
         ("a.pts", "2\n" + lines("{} {} {} -700 1 2 3"), ", intensity, red, green, blue"),
         ("a.pts", lines("1\n{} {} {} 0.5"), ", intensity"),
     ],
@@ -40,6 +42,12 @@ def test_text_keeps_its_precision_and_columns(make_file, name, text, fields):
     with open_scan(make_file(name, text)) as scan:
         assert scan.read().xyz.tolist() == XYZ
         assert scan.describe()["fields"].lower() == "x, y, z" + fields.lower()
+
+
+def test_titles_say_which_columns_are_the_coordinates(make_file):
+    text = "ID,Northing,Easting,Elevation\n" + lines("7,{1},{0},{2}")
+    with open_scan(make_file("a.xyz", text)) as scan:
+        assert scan.read().xyz.tolist() == XYZ
 
 
 def test_pts_becomes_ply(make_file, relabel):
@@ -80,7 +88,11 @@ def test_pcd_keeps_every_field(make_file, relabel, kind):
         ("a.xyz", "1,5 2,5 3,5\n", "plain numbers"),
         pytest.param("a.xyz", "1 " * 10_001, "over 10000 values", id="wide"),
         ("a.xyz", "1 2\n", "lack x, y or z"),
-        ("a.xyz", "water\nO 0 0 0\n", "no line starts with a number"),
+        ("a.xyz", "water\nO 0 0 0\n", "plain numbers"),
+        ("a.xyz", "just words\n", "no line holds a point"),
+        ("a.xyz", "x,y,z\nn/a,2,3\n1,2,3\n", "n/a"),
+        ("a.xyz", ",2,3\n1,2,3\n", "plain numbers"),
+        ("a.xyz", "Nr Rechts Hoch Hoehe\n1 2 3 4\n", "which columns"),
         ("a.pcd", "FIELDS x y z\nDATA ascii\n", "incomplete"),
     ],
 )

@@ -27,8 +27,16 @@ def test_folders_are_searched(tmp_path):
         path.parent.mkdir(exist_ok=True)
         path.touch()
     assert find_scans([tmp_path, wanted[0]]) == wanted
-    assert find_scans([tmp_path], skip_outputs=False) == [*wanted, output]
     assert find_scans([output]) == [output]
+
+
+def test_linked_folders_are_searched_and_loops_end(tmp_path):
+    for name in "here", "elsewhere":
+        (tmp_path / name).mkdir()
+    (tmp_path / "elsewhere/a.las").touch()
+    (tmp_path / "here/link").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "elsewhere/back").symlink_to(tmp_path / "here")
+    assert find_scans([tmp_path / "here"]) == [tmp_path / "here/link/a.las"]
 
 
 def test_finding_nothing_is_an_error(tmp_path):

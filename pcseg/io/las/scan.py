@@ -1,6 +1,7 @@
 """A LAS, LAZ or COPC file as a Scan."""
 
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -8,12 +9,23 @@ import numpy as np
 
 from pcseg.cloud import Cloud
 from pcseg.errors import PcsegError
+from pcseg.io.faults import Fault
 from pcseg.io.las import extra, points
 from pcseg.io.las.layout import read_layout, stated_references
 from pcseg.io.las.records import Records
 from pcseg.io.las.writer import Writer
 from pcseg.io.paths import LAS_SUFFIXES, is_named_copc
-from pcseg.io.scan import Advance, Codes, Fields, FieldTypes, ReadOptions, Scan, extremes
+from pcseg.io.scan import (
+    NO_CODE,
+    Advance,
+    Codes,
+    Fields,
+    FieldTypes,
+    ReadOptions,
+    Scan,
+    extremes,
+    whole_numbers,
+)
 from pcseg.io.streams import column, widened
 
 
@@ -28,8 +40,12 @@ class LasScan(Scan):
         self._records = Records(file, self._layout)
         stated = stated_references(file, self._layout)
         super().__init__(path, file, self._header.count, stated, options)
-        if options.label_field not in (None, "classification"):
-            self.notes.append("--label-field does not apply to LAS; its classification is used")
+        name = options.label_field or "classification"
+        slots = {slot.name: slot for slot in extra.slots(self._header) if slot.dtype}
+        self._label_slot = None if name.lower() == "classification" else slots.get(name)
+        if name.lower() != "classification" and not self._label_slot:
+            choices = ", ".join(map(repr, ["classification", *slots]))
+            raise Fault(f"{name!r} is no label field. Choose from {choices}.")
 
     def close(self) -> None:
         self._records.close()
@@ -44,10 +60,15 @@ class LasScan(Scan):
 
     def _read(self, advance: Advance) -> Cloud:
         cloud = Cloud.from_xyz(np.empty((self.count, 3)))
+        slot = self._label_slot
+        codes = np.empty(self.count, np.int32) if slot else cloud.codes
         for span, rows in self._records.stream():
             points.unpack(self._header, rows, cloud[span])
+            if slot:
+                values = column(rows, slot.offset, np.dtype(slot.dtype))
+                codes[span] = whole_numbers(values, codes.dtype, NO_CODE)
             advance(len(rows))
-        return cloud
+        return replace(cloud, codes=codes)
 
     def _prepare(self, target: Path, codes: Collection[int], fields: FieldTypes) -> int:
         size = self._writer(target, codes, fields).likely_size()
@@ -57,6 +78,8 @@ class LasScan(Scan):
     def _writer(self, target: Path, codes: Collection[int], fields: FieldTypes) -> Writer:
         if is_named_copc(target) and not (self._layout.is_copc or is_named_copc(self.path)):
             raise PcsegError(f"{target}: only a COPC input gives COPC. End the name in plain .laz.")
+        if self._label_slot and len(codes):
+            raise Fault("in LAS, --label-field is for reading. Fill that field with --write-to.")
         points.check_codes(self._header, codes)
         return Writer(self._file, self._layout, target, fields)
 

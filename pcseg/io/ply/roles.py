@@ -2,12 +2,9 @@
 
 import re
 
-import numpy as np
-
 from pcseg.io.faults import Fault
 from pcseg.io.ply.header import Element
 
-NO_CODE = -1  # for a label that is no whole number, such as NaN
 _NAMES = {
     "x": ("x",),
     "y": ("y",),
@@ -46,14 +43,6 @@ def find_roles(vertex: Element, label_field: str | None) -> dict[str, int]:
 
 def is_measurement(name: str) -> bool:
     return _plain(name) in _OTHER_MEASUREMENTS
-
-
-def whole_numbers(values: np.ndarray, dtype: np.dtype, otherwise: int) -> np.ndarray:
-    if np.can_cast(values.dtype, dtype):
-        return values
-    with np.errstate(invalid="ignore"):
-        cast = values.astype(dtype)
-        return np.where(cast == values, cast, otherwise)
 
 
 def _plain(name: str) -> str:

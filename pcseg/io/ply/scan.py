@@ -12,9 +12,10 @@ from pcseg.io.faults import Fault
 from pcseg.io.ply.binary import binary_body
 from pcseg.io.ply.body import Edit
 from pcseg.io.ply.header import read_header
-from pcseg.io.ply.roles import NO_CODE, find_roles, is_measurement, whole_numbers
+from pcseg.io.ply.roles import find_roles, is_measurement
 from pcseg.io.ply.text import TextBody
 from pcseg.io.scan import (
+    NO_CODE,
     Advance,
     Codes,
     Fields,
@@ -23,6 +24,7 @@ from pcseg.io.scan import (
     Scan,
     check_fillable,
     extremes,
+    whole_numbers,
 )
 from pcseg.io.streams import copy_range, size_of
 
