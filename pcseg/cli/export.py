@@ -1,3 +1,4 @@
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -36,7 +37,10 @@ def command(
     Example: pcseg export run --trt
     """
     from pcseg.cli.terminal import Terminal
+    from pcseg.runtime.requirements import require_tensorrt
 
+    if trt and not find_spec("torch"):  # one message for all that is missing
+        require_tensorrt("An engine")
     terminal = Terminal()
     result = pcseg.export(
         source, output, trt=trt, fp16=fp16, sample=sample, overwrite=overwrite, progress=terminal

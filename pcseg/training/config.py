@@ -4,7 +4,7 @@ import tomllib
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
 
 from pcseg.card import Feature, GridSize, PointClass, Strict, Task
 from pcseg.errors import PcsegError, explain
@@ -36,6 +36,7 @@ class Config(Strict):
     crop_cells: PositiveInt = 3_500
     input_dropout: float = Field(default=0, ge=0, lt=1)  # the highest share of points dropped
     thinning: float = Field(default=4, ge=1)  # most crops are made up to this many times sparser
+    twins_from: NonNegativeInt | None = None  # the step from which crops come in pairs
     generated_share: float = Field(default=0, ge=0, lt=1)
     held_out_share: float = Field(default=0.1, ge=0, le=0.5)
     seed: int = Field(default=0, ge=0, lt=2**31)

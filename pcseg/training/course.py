@@ -17,11 +17,15 @@ from pcseg.training.labels import as_flags
 _FEWEST_CLOUDS = 2  # batch norm needs more than one row, even at the coarsest level
 _MOST_CLOUDS = 32
 
+# One view of some points or two, and the set of allowed classes of each row of logits.
+Sample = tuple[list[Tile], np.ndarray]
+
 
 @dataclass(frozen=True)
 class Batch:
     inputs: dict[str, np.ndarray]
     allowed: np.ndarray  # for each row of logits, which classes are right
+    twinned: bool  # the second half of the rows are the same points as the first, on another grid
 
 
 class Course(NamedTuple):
@@ -49,13 +53,13 @@ def fingerprint(training: Iterable[Cloud], validation: Iterable[Cloud]) -> int:
     )
 
 
-def fill_batch(samples: Iterator[tuple[Tile, np.ndarray]], cells: int, classes: int) -> Batch:
-    """Take tiles, each with its sets of allowed classes, until they hold enough cells."""
-    tiles: list[Tile] = []
-    allowed = []
-    while len(tiles) < _FEWEST_CLOUDS or (cells > 0 and len(tiles) < _MOST_CLOUDS):
-        tile, sets = next(samples)
-        tiles.append(tile)
-        allowed.append(sets)
-        cells -= len(tile.pyramid[0].points)
-    return Batch(network_inputs(tiles), as_flags(np.concatenate(allowed), classes))
+def fill_batch(samples: Iterator[Sample], cells: int, classes: int) -> Batch:
+    """Take samples until they hold enough cells."""
+    taken: list[Sample] = []
+    while len(taken) < _FEWEST_CLOUDS or (cells > 0 and len(taken) < _MOST_CLOUDS):
+        taken.append(next(samples))
+        cells -= sum(len(tile.pyramid[0].points) for tile in taken[-1][0])
+    views = len(taken[0][0])
+    tiles = [sample[view] for view in range(views) for sample, _ in taken]
+    allowed = np.concatenate([sets for _, sets in taken] * views)
+    return Batch(network_inputs(tiles), as_flags(allowed, classes), twinned=views == 2)

@@ -18,6 +18,7 @@ from pcseg_models.network import Network
 
 DEFAULT_STEPS = 2_000
 _ALONE = Team()
+_TWIN_WEIGHT = 3
 
 # A batch of a few crops has statistics of its own, which prediction will not have. For the last
 # part of a run the norms use their averages, and the weights settle on those.
@@ -36,6 +37,12 @@ def set_loss(logits: Tensor, allowed: Tensor) -> Tensor:
     # PyTorch reduces a short last axis slowly, so the classes go first.
     logits, allowed = logits.T.contiguous(), allowed.T.contiguous()
     return (logits.logsumexp(0) - logits.masked_fill(~allowed, -1e4).logsumexp(0)).mean()
+
+
+def disagreement(logits: Tensor, twins: Tensor) -> Tensor:
+    """The mean of the two Kullback-Leibler divergences between each point's two answers."""
+    first, second = (view.T.contiguous().log_softmax(0) for view in (logits, twins))
+    return ((first.exp() - second.exp()) * (first - second)).sum(0).mean() / 2
 
 
 def descend(run: Checkpoint, course: Course, team: Team = _ALONE) -> Iterator[float]:
@@ -70,7 +77,8 @@ def _find_gradients(network: Network, shared: nn.Module, batch: Batch, team: Tea
         with torch.autocast(team.device.type, torch.bfloat16, enabled=team.on_gpu):
             logits = shared(as_tensors(batch.inputs, team.device))
         loss = set_loss(logits.float(), torch.from_numpy(batch.allowed).to(team.device))
-        (loss + network.regulariser()).backward()
+        steadiness = _TWIN_WEIGHT * disagreement(*logits.float().chunk(2)) if batch.twinned else 0
+        (loss + steadiness + network.regulariser()).backward()
     except torch.OutOfMemoryError as error:
         raise PcsegError(
             "A batch does not fit in the GPU's memory. Lower batch_cells in --config."

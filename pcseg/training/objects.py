@@ -20,10 +20,10 @@ from pcseg.prediction.objects import classify_cloud, measured_points
 from pcseg.progress import Progress
 from pcseg.runtime import Runner
 from pcseg.scene.blocks import Scene
-from pcseg.scene.inputs import Tile, prepare_object
+from pcseg.scene.inputs import prepare_object
 from pcseg.training.augment import share_to_keep, turn_and_stretch
 from pcseg.training.config import Config
-from pcseg.training.course import Batch, Course, fill_batch, fingerprint
+from pcseg.training.course import Batch, Course, Sample, fill_batch, fingerprint
 from pcseg.training.dataset import read_scans
 
 _CELLS_PER_RADIUS = 16  # of a typical object: the papers' unit sphere
@@ -92,7 +92,7 @@ class Objects:
         samples = (self._sample(card, rng) for _ in itertools.count())
         return fill_batch(samples, self._config.batch_cells, len(card.classes))
 
-    def _sample(self, card: Card, rng: np.random.Generator) -> tuple[Tile, np.ndarray]:
+    def _sample(self, card: Card, rng: np.random.Generator) -> Sample:
         """Every class is as likely as any other."""
         number = int(rng.integers(len(card.classes)))
         clouds = self._clouds[card.classes[number].name]
@@ -101,9 +101,8 @@ class Objects:
         cloud = cloud[rng.permutation(len(cloud))[:kept]]
         jitter = rng.normal(0, _JITTER * card.grid_size, cloud.xyz.shape)
         cloud = replace(cloud, xyz=(cloud.xyz - cloud.xyz[0]) @ turn_and_stretch(rng) + jitter)
-        return prepare_object(Scene(cloud, card.grid_size), card), np.array(
-            [1 << number], np.uint64
-        )
+        tile = prepare_object(Scene(cloud, card.grid_size), card)
+        return [tile], np.array([1 << number], np.uint64)
 
 
 def _read(paths: Mapping[Path, Path], reading: ReadOptions, progress: Progress) -> ByClass:

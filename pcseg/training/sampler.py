@@ -14,7 +14,7 @@ from pcseg.scene.blocks import CELLS_PER_BLOCK, Box, Scene
 from pcseg.scene.inputs import Tile, prepare_tile
 from pcseg.training.augment import augment, share_to_keep
 from pcseg.training.config import Config, Survey
-from pcseg.training.course import Batch, fill_batch
+from pcseg.training.course import Batch, Sample, fill_batch
 from pcseg.training.dataset import Example, generated_example
 
 _CENTRES = 2_000  # candidate centres of crops in each scan
@@ -22,6 +22,7 @@ _TERRAIN_BLOCKS = 5  # of context around a crop
 _SPARSEST = 0.06  # points in the area of a cell, below which nothing is thinned
 _STEPS_PER_GENERATED_SCENE = 6
 _GENERATED_POOL = 48
+_TWIN_SHIFT = np.array([2, 2, 16])  # cells; small across, so that twins share most points
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,8 @@ class Sampler:
 
     def batch(self, step: int) -> Batch:
         rng = np.random.default_rng([self._config.seed, step])
-        crops = (self._crop(self._pick(step, rng), rng) for _ in itertools.count())
+        views = 1 if self._config.twins_from is None or step < self._config.twins_from else 2
+        crops = (self._crop(self._pick(step, rng), rng, views) for _ in itertools.count())
         return fill_batch(filter(None, crops), self._config.batch_cells, len(self._card.classes))
 
     def _pick(self, step: int, rng: np.random.Generator) -> _Source:
@@ -68,7 +70,7 @@ class Sampler:
                 return source
         return self._sources[rng.choice(len(self._sources), p=self._odds)]
 
-    def _crop(self, source: _Source, rng: np.random.Generator) -> tuple[Tile, np.ndarray] | None:
+    def _crop(self, source: _Source, rng: np.random.Generator, views: int) -> Sample | None:
         scene, centre = source.scene, rng.choice(source.centres)
         home = Box.around(scene.positions[scene.block_of_point[centre], None])
         density = scene.counts[scene.blocks_in(home.grown(1))].mean() / CELLS_PER_BLOCK**2
@@ -84,21 +86,27 @@ class Sampler:
         cloud = scene.cloud[rows]
         cloud = replace(cloud, xyz=cloud.xyz - scene.cloud.xyz[centre])
         cloud, allowed = augment(cloud, source.allowed[rows], scene.grid_size, rng)
-        piece, box = (
-            Scene(cloud, scene.grid_size),
-            Box(*[-(side // 2)] * 2, *[side - side // 2] * 2),
-        )
-        if not len(piece.blocks_in(box)):
+        box = Box(*[-(side // 2)] * 2, *[side - side // 2] * 2)
+        shifts = [np.zeros(3), *rng.uniform(-1, 1, (views - 1, 3)) * _TWIN_SHIFT * scene.grid_size]
+        pieces = [Scene(replace(cloud, xyz=cloud.xyz + shift), scene.grid_size) for shift in shifts]
+        if not all(len(piece.blocks_in(box)) for piece in pieces):
             return None
-        tile = prepare_tile(piece, box, self._card, margin=0)
+        tiles = [prepare_tile(piece, box, self._card, margin=0) for piece in pieces]
 
+        in_view = np.bincount(np.concatenate([tile.rows for tile in tiles]), minlength=len(cloud))
+        taught = np.flatnonzero((in_view == views) & (allowed > 0))
         # Many points of one cell teach little more than a few do.
-        taught = np.flatnonzero(allowed[tile.rows])
-        finest, *coarser = tile.pyramid
-        taught = np.sort(rng.permutation(taught)[: len(finest.points) * 3 // 2 + 1])
-        pyramid = [finest._replace(parents=finest.parents[taught]), *coarser]
-        tile = Tile(tile.rows[taught], tile.point_features[taught], pyramid)
-        return (tile, allowed[tile.rows]) if len(taught) else None
+        taught = np.sort(rng.permutation(taught)[: len(tiles[0].pyramid[0].points) * 3 // 2 + 1])
+        return ([_only(tile, taught) for tile in tiles], allowed[taught]) if len(taught) else None
+
+
+def _only(tile: Tile, rows: np.ndarray) -> Tile:
+    """The same tile, which labels just these rows, in this order."""
+    place_of_row = np.empty(tile.rows.max() + 1, int)
+    place_of_row[tile.rows] = np.arange(len(tile.rows))
+    places, (finest, *coarser) = place_of_row[rows], tile.pyramid
+    pyramid = [finest._replace(parents=finest.parents[places]), *coarser]
+    return Tile(rows, tile.point_features[places], pyramid)
 
 
 def _as_source(example: Example) -> _Source:

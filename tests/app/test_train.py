@@ -19,7 +19,7 @@ from pcseg.training import run as training
 from pcseg.training.checkpoint import Checkpoint
 from pcseg.training.config import Config
 from pcseg.training.dataset import LabelledScan, as_example, hold_out, read_scans
-from pcseg.training.loop import set_loss
+from pcseg.training.loop import disagreement, set_loss
 from pcseg.training.sampler import Sampler
 from scans import codes_in, write_las, write_ply
 
@@ -128,6 +128,26 @@ def test_a_stray_does_not_get_the_only_real_area_held_out(trained, village):
         example = as_example(LabelledScan("plot", plot, True), card, Config())
         hold_out([example], 0.1, seed)
         assert example.held_out == []
+
+
+def test_twins_are_the_same_points_on_another_grid(folder, trained):
+    card, config = Checkpoint.load(trained.checkpoint).card, Config(batch_cells=3000, twins_from=1)
+    scans = read_scans([folder / "tiles/36.laz"], ReadOptions(), SILENT)
+    sampler = Sampler([as_example(scans[0], card, config)], card, config)
+    assert not sampler.batch(0).twinned
+    batch = sampler.batch(1)
+    first, second = np.split(batch.inputs["point_features"], 2)
+    np.testing.assert_array_equal(*np.split(batch.allowed, 2))
+    assert np.corrcoef(first[:, 7], second[:, 7])[0, 1] > 0.9  # height above the terrain
+    assert not np.allclose(first[:, :3], second[:, :3])  # offset in the cell
+
+
+def test_disagreement_is_the_mean_of_both_divergences():
+    logits = torch.randn(2, 50, 4, generator=torch.Generator().manual_seed(0))
+    first, second = (torch.distributions.Categorical(logits=view) for view in logits)
+    divergence = torch.distributions.kl_divergence
+    expected = (divergence(first, second) + divergence(second, first)).mean() / 2
+    torch.testing.assert_close(disagreement(*logits), expected)
 
 
 def test_the_loss_is_cross_entropy_over_the_allowed_classes():

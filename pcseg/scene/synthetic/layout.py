@@ -157,4 +157,5 @@ _SETTLEMENTS = (
     ((*[_old_town] * 4, _square, _terraced_rows, _estate), 80, 8),
     ((_estate, _estate, _terraced_rows, _industry, _square), 100, 12),
     ((_industry, _industry, _industry, _estate, _countryside), 125, 10),
+    ((_square, _square, _industry, _old_town), 140, 14),
 )

@@ -52,7 +52,20 @@ def _furnish_flat_roof(site: Site, rect: Rect, deck: float) -> None:
     if area > 70 and site.chance(0.4):
         stairwell = site.somewhere_on(inner, site.uniform(2.5, 7), site.uniform(2.5, 4.5))
         site.add(Shape.BOX, stairwell, deck, site.uniform(2, 3.5))
+    if area > 400 and site.chance(0.35):
+        _partition(site, rect, deck)
     if area > 150 and site.chance(0.25):
         panels = site.somewhere_on(inner, 0.6 * inner.length, 0.6 * inner.width)
         for row in panels.slices(site.uniform(2, 5)):
             site.add(Shape.SHED, row.part(0, 0, 1.5, row.width).crosswise(), deck + 0.15, 0.5)
+
+
+def _partition(site: Site, rect: Rect, deck: float) -> None:
+    """Walls that part a wide roof into bays, which look like gardens but for their height."""
+    height, thickness, vaulted = site.uniform(0.5, 3.5), site.uniform(0.3, 1.5), site.chance(0.4)
+    for bay in rect.tiles(site.uniform(7, 18), site.uniform(7, 18)):
+        for wall in bay.sides(thickness):
+            if site.chance(0.5):
+                site.add(Shape.BOX, wall, deck, height * site.uniform(0.7, 1.3))
+        if vaulted:
+            site.add(Shape.DOME, bay, deck, site.uniform(0.3, 1.5))
