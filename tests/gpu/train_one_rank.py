@@ -5,6 +5,7 @@ import os
 import torch
 
 from pcseg.cli import app
+from pcseg.training import fitting
 from pcseg.training import run as training
 
 descend = training.descend
@@ -23,5 +24,5 @@ def recording(run, course, team):
     torch.save(state, f"rank{os.environ['RANK']}.pt")
 
 
-training.descend = recording
+fitting.descend = training.descend = recording
 app()
