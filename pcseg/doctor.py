@@ -22,7 +22,6 @@ _PACKAGES = {
     "onnxscript": [],
     "triton": ["triton-windows"],
     "tensorrt": ["tensorrt-cu13", "tensorrt-cu12"],
-    "open3d": ["open3d-cpu"],
 }
 
 
