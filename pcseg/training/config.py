@@ -38,6 +38,7 @@ class Config(Strict):
     thinning: float = Field(default=4, ge=1)  # most crops are made up to this many times sparser
     twins_from: NonNegativeInt | None = None  # the step from which crops come in pairs
     generated_share: float = Field(default=0, ge=0, lt=1)
+    hall_share: float = Field(default=0, ge=0, lt=1)
     held_out_share: float = Field(default=0.1, ge=0, le=0.5)
     seed: int = Field(default=0, ge=0, lt=2**31)
 

@@ -8,6 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from pcseg import asprs
 from pcseg.card import Card
 from pcseg.errors import PcsegError
 from pcseg.scene.blocks import CELLS_PER_BLOCK, Box, Scene
@@ -16,6 +17,7 @@ from pcseg.training.augment import augment, share_to_keep
 from pcseg.training.config import Config, Survey
 from pcseg.training.course import Batch, Sample, fill_batch
 from pcseg.training.dataset import Example, generated_example
+from pcseg.training.halls import with_hall
 
 _CENTRES = 2_000  # candidate centres of crops in each scan
 _TERRAIN_BLOCKS = 5  # of context around a crop
@@ -37,6 +39,9 @@ class Sampler:
 
     def __init__(self, examples: Sequence[Example], card: Card, config: Config) -> None:
         self._card, self._config = card, config
+        self._buildings = [n for n, c in enumerate(card.classes) if asprs.BUILDING in c.codes]
+        if config.hall_share and not self._buildings:
+            raise PcsegError("hall_share needs a class with code 6. Add one, or leave it out.")
         sources = [(example.survey, _as_source(example)) for example in examples]
         sources = [(survey, source) for survey, source in sources if len(source.centres)]
         if not sources:
@@ -85,7 +90,10 @@ class Sampler:
             rows = rows[(rng.random(len(rows), np.float32) < kept) | (rows == centre)]
         cloud = scene.cloud[rows]
         cloud = replace(cloud, xyz=cloud.xyz - scene.cloud.xyz[centre])
-        cloud, allowed = augment(cloud, source.allowed[rows], scene.grid_size, rng)
+        allowed = source.allowed[rows]
+        if rng.random() < self._config.hall_share:
+            cloud, allowed = with_hall(cloud, allowed, self._buildings[0], rng)
+        cloud, allowed = augment(cloud, allowed, scene.grid_size, rng)
         box = Box(*[-(side // 2)] * 2, *[side - side // 2] * 2)
         shifts = [np.zeros(3), *rng.uniform(-1, 1, (views - 1, 3)) * _TWIN_SHIFT * scene.grid_size]
         pieces = [Scene(replace(cloud, xyz=cloud.xyz + shift), scene.grid_size) for shift in shifts]

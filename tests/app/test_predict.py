@@ -95,6 +95,15 @@ def test_a_prefix_avoids_a_field_that_is_already_there(cli, refused, village):
     assert "confidence, classification, new_confidence" in cli("info", "scan.classified.ply").out
 
 
+@pytest.mark.parametrize(("side", "density"), [(40, 15), (80, 15), (150, 8), (150, 1)])
+def test_a_wide_flat_roof_is_a_building(shipped, side, density):
+    rng = np.random.default_rng(0)
+    xy = rng.uniform(-30, side + 30, ((side + 60) ** 2 * density, 2))
+    roof = ((xy > 0) & (xy < side)).all(axis=1)
+    xyz = np.column_stack([xy, roof * 9 + rng.normal(0, 0.03, len(xy))])
+    assert (pcseg.predict(xyz, model=shipped).codes == np.where(roof, 6, 2)).mean() > 0.99
+
+
 def test_non_finite_points_spoil_no_others(village, shipped):
     broken = np.vstack(
         [village.xyz, [[np.nan, 1, 1], [1, np.inf, 1], [9, 9, -np.inf], [1e300] * 3]]

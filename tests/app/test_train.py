@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from pcseg.training import run as training
 from pcseg.training.checkpoint import Checkpoint
 from pcseg.training.config import Config
 from pcseg.training.dataset import LabelledScan, as_example, hold_out, read_scans
+from pcseg.training.halls import with_hall
 from pcseg.training.loop import disagreement, set_loss
 from pcseg.training.sampler import Sampler
 from scans import codes_in, write_las, write_ply
@@ -140,6 +142,16 @@ def test_twins_are_the_same_points_on_another_grid(folder, trained):
     np.testing.assert_array_equal(*np.split(batch.allowed, 2))
     assert np.corrcoef(first[:, 7], second[:, 7])[0, 1] > 0.9  # height above the terrain
     assert not np.allclose(first[:, :3], second[:, :3])  # offset in the cell
+
+
+def test_a_pasted_hall_hides_what_it_covers_and_changes_nothing_else(village):
+    cloud = replace(village, xyz=village.xyz - np.median(village.xyz, axis=0))
+    raised, allowed = with_hall(cloud, np.ones(len(cloud), np.uint64), 3, np.random.default_rng(0))
+    roof = allowed == 0b1000
+    assert 0.02 < roof.mean() < 0.8
+    assert (raised.number_of_returns[roof] == 1).all()
+    assert raised.xyz[roof, 2].min() > np.quantile(cloud.xyz[:, 2], 0.1)
+    assert set(map(tuple, raised.xyz[~roof])) <= set(map(tuple, cloud.xyz))
 
 
 def test_disagreement_is_the_mean_of_both_divergences():
