@@ -148,13 +148,13 @@ def survey(points: int) -> Any:
 
 def predict(cloud: Any, runner: Any) -> None:
     """From points in memory to their classes."""
-    from pcseg.prediction.logits import logits_of
-    from pcseg.scene.blocks import Scene
+    from pcseg.prediction.logits import best_classes, map_logits
+    from pcseg.scene.store import Store
     from pcseg.scene.tiling import tiles
 
-    scene = Scene(cloud, runner.card.grid_size)
-    for _, logits in logits_of(scene, tiles(scene, None, runner.card.tile_points), runner):
-        logits.argmax(axis=1)
+    card, store = runner.card, Store.of(cloud, runner.card.grid_size)
+    boxes = tiles(store, None, card.tile_points)
+    list(map_logits(lambda answer: best_classes(answer.logits, card), store, boxes, runner))
 
 
 def race_network(architecture: str, points: int) -> Iterator[str]:

@@ -23,12 +23,14 @@ import torch
 from benchmarks.samples import central_points
 from pcseg.card import Card, PointClass
 from pcseg.cloud import Cloud
-from pcseg.prediction.logits import logits_of
+from pcseg.prediction.logits import map_logits
 from pcseg.runtime.cpu_runner import CpuRunner
 from pcseg.runtime.model_file import ModelFile
 from pcseg.runtime.torch_runner import as_tensors
-from pcseg.scene.blocks import Box, Scene
+from pcseg.scene.blocks import Box
 from pcseg.scene.inputs import network_inputs, prepare_tile
+from pcseg.scene.scene import Scene
+from pcseg.scene.store import Store
 from pcseg.scene.tiling import tiles
 from pcseg.training.checkpoint import build_network
 from pcseg_exporters.to_onnx import to_onnx
@@ -83,9 +85,11 @@ def race_prediction(points: np.ndarray, card: Card) -> None:
     runner = CountingRunner(ModelFile(to_onnx(build_network(card), example), card))
 
     def predict() -> list[np.ndarray]:
-        scene, runner.cells = Scene(Cloud.from_xyz(points), card.grid_size), 0
-        boxes = tiles(scene, None, card.tile_points)
-        return [logits.argmax(axis=1) for _, logits in logits_of(scene, boxes, runner, threads=1)]
+        store, runner.cells = Store.of(Cloud.from_xyz(points), card.grid_size), 0
+        boxes = tiles(store, None, card.tile_points)
+        return list(
+            map_logits(lambda answer: answer.logits.argmax(axis=1), store, boxes, runner, 1)
+        )
 
     predict()  # loads the kernels
     ours, cells = seconds(predict), len(whole(points, card)["points0"])

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from pcseg.prediction.objects import classify as classify
     from pcseg.prediction.options import Options as Options
     from pcseg.runtime.loading import load_model as load_model
+    from pcseg.survey.run import predict_survey as predict_survey
     from pcseg.training.run import train as train
 
 # Imported on first use, so that the command line starts at once and predicts without PyTorch.
@@ -26,6 +27,7 @@ _HOMES = {
     "export": "exporting",
     "load_model": "runtime.loading",
     "predict": "prediction.files",
+    "predict_survey": "survey.run",
     "train": "training.run",
 }
 
@@ -36,7 +38,7 @@ def __getattr__(name: str) -> Any:
     try:
         return getattr(import_module(f"pcseg.{_HOMES[name]}"), name)
     except ModuleNotFoundError as error:
-        if error.name not in ("torch", "onnxscript"):
+        if error.name not in ("torch", "onnxscript", "tomli_w"):
             raise
         for_engines = ', or for --trt: pip install ".[trt]"' if name == "export" else ""
         raise PcsegError(

@@ -1,18 +1,21 @@
 """The model card: all that pcseg must know to feed a network and to read its answer."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from pcseg import asprs
 from pcseg.errors import PcsegError
 
 TILE_POINTS = 500_000
 MOST_CLASSES = 64  # a set of classes is a 64-bit mask in training
+NOISE = "noise"  # the name of the class that learns from made-up strays
 
 Task = Literal["segment", "classify"]  # a class for each point, or one for a whole cloud
-Feature = Literal["heights", "returns"]
+Feature = Literal["heights", "returns", "walls"]
 Code = Annotated[int, Field(ge=0, lt=2**31)]
 GridSize = Annotated[float, Field(ge=0.001, le=100)]
 
@@ -32,6 +35,7 @@ class PointClass(Strict):
     name: str
     codes: list[Code] = Field(min_length=1)
     height_limits: list[float] = []
+    least_odds: float = Field(default=1, ge=1)  # against the next best class, to be chosen
 
     @model_validator(mode="after")
     def _limits_separate_the_codes(self) -> Self:
@@ -41,6 +45,22 @@ class PointClass(Strict):
         return self
 
 
+class InputField(Strict):
+    """A field of the file that the network reads, and its usual values."""
+
+    name: str
+    centre: float
+    spread: float = Field(gt=0)
+
+
+class Domain(Strict):
+    """The scans that a model learnt from."""
+
+    least_density: float  # points per m2, after thinning
+    most_density: float
+    least_width: float  # metres
+
+
 class Card(Strict):
     format_version: Literal[1] = 1
     task: Task = "segment"
@@ -48,11 +68,13 @@ class Card(Strict):
     settings: dict[str, Any] = {}
     classes: list[PointClass] = Field(min_length=2, max_length=MOST_CLASSES)
     features: list[Feature]
+    fields: list[InputField] = []
     grid_size: GridSize  # metres
     levels: int = Field(ge=1, le=8)  # of the pyramid, whose grid doubles at each
     margin: float = Field(ge=0)  # metres of context around a tile
     tile_points: int = Field(default=TILE_POINTS, ge=1)  # roughly the most in a tile
     training_data: list[str] = []
+    domain: Domain | None = None
 
     @classmethod
     def stored_in(cls, path: Path, text: str) -> Self:
@@ -63,12 +85,26 @@ class Card(Strict):
         return cls.model_validate(stored)
 
     @property
-    def codes_by_name(self) -> dict[str, list[int]]:
-        return {point_class.name: point_class.codes for point_class in self.classes}
-
-    @property
     def codes(self) -> list[int]:
         return [code for point_class in self.classes for code in point_class.codes]
+
+    @property
+    def inputs(self) -> list[str]:
+        return ["coordinates", *self.features, *(field.name for field in self.fields)]
+
+    @property
+    def codes_besides_noise(self) -> list[int]:
+        """Outside LAS, 7 and 18 are noise only if the model has no other use for them."""
+        return [code for c in self.classes if c.name != NOISE for code in c.codes]
+
+    def code_names(self, *, las: bool) -> Callable[[int], str]:
+        """`las` says whether the codes that are not the model's follow the LAS convention."""
+        names = {
+            code: asprs.name_of(code) if c.height_limits else c.name
+            for c in self.classes
+            for code in c.codes
+        }
+        return lambda code: names.get(code) or asprs.name_of(code, asprs=las)
 
     @model_validator(mode="after")
     def _classes_are_distinct(self) -> Self:

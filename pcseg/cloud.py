@@ -1,12 +1,16 @@
 """Points in memory, whatever file they came from."""
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, fields
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
 from pcseg import asprs
+
+PART_POINTS = 1 << 19  # the most points that are read or sorted at once
+
+_STANDARD = ("xyz", "return_number", "number_of_returns", "codes", "withheld")
 
 
 @dataclass(frozen=True)
@@ -18,21 +22,57 @@ class Cloud:
     number_of_returns: np.ndarray  # uint8
     codes: np.ndarray  # the class codes: uint8 from LAS, int32 from other formats
     withheld: np.ndarray  # bool
+    fields: Mapping[str, np.ndarray] = field(default_factory=dict)  # those asked for, such as red
 
     @classmethod
     def from_xyz(cls, xyz: np.ndarray) -> Self:
         blank = [np.zeros(len(xyz), dtype) for dtype in (np.uint8, np.uint8, np.uint8, np.bool_)]
-        return cls(np.ascontiguousarray(xyz, np.float64), *blank)
+        return cls.from_columns([np.ascontiguousarray(xyz, np.float64), *blank], ())
+
+    @classmethod
+    def from_columns(cls, columns: Iterable[np.ndarray], field_names: Iterable[str]) -> Self:
+        xyz, number, total, codes, withheld, *rest = columns
+        return cls(xyz, number, total, codes, withheld, dict(zip(field_names, rest, strict=True)))
+
+    @classmethod
+    def concatenate(cls, clouds: Sequence[Self]) -> Self:
+        """A field that some lack is NaN there."""
+        if len(clouds) == 1:
+            return clouds[0]
+        names = list({name: None for cloud in clouds for name in cloud.fields})
+        columns = [[getattr(cloud, name) for cloud in clouds] for name in _STANDARD]
+        columns += [[cloud.field_or_nan(name) for cloud in clouds] for name in names]
+        return cls.from_columns(map(np.concatenate, columns), names)
+
+    @property
+    def columns(self) -> list[np.ndarray]:
+        return [*(getattr(self, name) for name in _STANDARD), *self.fields.values()]
+
+    def field_or_nan(self, name: str) -> np.ndarray:
+        return self.fields[name] if name in self.fields else np.full(len(self), np.nan, np.float32)
 
     def is_trusted(self, classes: Collection[int] = ()) -> np.ndarray:
         """Which points are neither withheld nor noise. A code among `classes` is no noise."""
         return ~(self.withheld | has_code(self.codes, set(asprs.NOISE) - set(classes)))
 
+    def parts(self) -> Iterator[Self]:
+        return (self[n : n + PART_POINTS] for n in range(0, max(len(self), 1), PART_POINTS))
+
+    def sample(self, share: float) -> Self:
+        """About this share of the points. Even steps would fall in with a scanner's pattern."""
+        count = min(len(self), int(np.ceil(len(self) * share)))
+        jitter = np.random.default_rng(0).random(count) * (count < len(self))
+        return self[((np.arange(count) + jitter) * (len(self) / max(count, 1))).astype(np.intp)]
+
     def __len__(self) -> int:
         return len(self.xyz)
 
     def __getitem__(self, rows: np.ndarray | slice) -> Self:
-        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+        if isinstance(rows, slice):
+            return self.from_columns((column[rows] for column in self.columns), self.fields)
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        # Several times quicker than indexing.
+        return self.from_columns((column.take(rows, 0) for column in self.columns), self.fields)
 
 
 def count_codes(codes: np.ndarray) -> dict[int, int]:

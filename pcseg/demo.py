@@ -7,10 +7,11 @@ import numpy as np
 
 from pcseg.errors import PcsegError
 from pcseg.evaluation.metrics import Scores
-from pcseg.evaluation.scoring import count_pairs, scores_of
+from pcseg.evaluation.scoring import evaluate
 from pcseg.io import write_cloud
 from pcseg.paths import make_folder
-from pcseg.prediction.files import predict
+from pcseg.prediction.files import predict, preview_of
+from pcseg.prediction.options import Options
 from pcseg.progress import Progress
 from pcseg.runtime.loading import load_model
 from pcseg.scene.synthetic import generate_scene
@@ -23,21 +24,24 @@ class Demo:
     scan: Path
     truth: Path
     prediction: Path
+    preview: Path
     scores: Scores
 
 
 def run_demo(folder: Path, overwrite: bool, progress: Progress) -> Demo:
     """Generate a village, wipe its labels, predict them and score the prediction."""
     paths = [folder / f"village{kind}.laz" for kind in ("", ".truth", ".classified")]
-    if not overwrite and (existing := [path for path in paths if path.exists()]):
+    if not overwrite and (
+        existing := [path for path in (*paths, preview_of(paths[2])) if path.exists()]
+    ):
         raise PcsegError(
             f"{existing[0]} already exists. Pass --overwrite, or choose another --out."
         )
     scan, truth, prediction = paths
     make_folder(folder)
-    cloud, runner = generate_scene(_SEED), load_model()
+    cloud, runner = generate_scene(_SEED, power_line=True), load_model()
     write_cloud(truth, cloud)
     write_cloud(scan, replace(cloud, codes=np.zeros_like(cloud.codes)))
-    codes = predict(scan, prediction, model=runner, overwrite=True, progress=progress).codes
-    scores = scores_of(count_pairs(truth, cloud.codes, codes), runner.card.codes_by_name)
-    return Demo(scan, truth, prediction, scores)
+    options = Options(preview=True)
+    predict(scan, prediction, model=runner, overwrite=True, options=options, progress=progress)
+    return Demo(scan, truth, prediction, preview_of(prediction), evaluate(truth, model=runner))

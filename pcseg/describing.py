@@ -7,13 +7,14 @@ import numpy as np
 
 from pcseg import asprs
 from pcseg.card import Card
-from pcseg.cloud import Cloud, count_codes
 from pcseg.errors import PcsegError
 from pcseg.io import ReadOptions, open_scan
-from pcseg.prediction.files import read_cloud
+from pcseg.io.census import Census
 from pcseg.progress import Progress
 from pcseg.runtime.loading import read_model
-from pcseg.scene.blocks import Scene
+from pcseg.scene.measures import measure
+
+_SAMPLE_POINTS = 200_000
 
 
 @dataclass(frozen=True)
@@ -28,28 +29,24 @@ def describe(path: Path, reading: ReadOptions, progress: Progress) -> Descriptio
         return _describe_card(read_model(path).card)
     if path.suffix.lower() == ".pt":
         raise PcsegError(f"{path} is a checkpoint. Its card is in the model.onnx beside it.")
-    with open_scan(path, reading) as scan:
-        cloud = read_cloud(scan, progress)
-        facts = {"Points": f"{scan.count:,}", **_measures(cloud), **scan.describe()}
-    counts = count_codes(cloud.codes) if scan.has_labels else {}
+    with open_scan(path, reading) as scan, progress.stage("Reading", scan.count) as advance:
+        census = Census.of(scan, _SAMPLE_POINTS, None, advance)
+        facts = {"Points": f"{scan.count:,}", **_measures(census, scan.count), **scan.describe()}
     classes = [
-        [asprs.name_of(code, asprs=scan.asprs), str(code), f"{n:,}", f"{n / len(cloud):.1%}"]
-        for code, n in counts.items()
+        [asprs.name_of(code, asprs=scan.asprs), str(code), f"{n:,}", f"{n / scan.count:.1%}"]
+        for code, n in sorted(census.codes.items())
+        if scan.has_labels
     ]
+    for note in scan.notes:
+        progress.note(f"{path}: {note}")
     return Description(facts, ["Class", "Code", "Points", "Share"], classes)
 
 
-def _measures(cloud: Cloud) -> dict[str, str]:
-    """The density is over occupied squares, so that gaps and strays do not dilute it."""
-    scene = Scene(cloud, grid_size=1 / 16)
-    if not len(scene.counts):
+def _measures(census: Census, count: int) -> dict[str, str]:
+    if not (density := measure(census.sample, count).density):
         return {}
-    while scene.counts.mean() < 16 and len(scene.counts) > 1 and scene.block_size < 1000:
-        scene = Scene(cloud, scene.grid_size * 4)
-    spans = [np.ptp(axis[scene.block_of_point >= 0]) for axis in cloud.xyz.T]
-    density = float(f"{scene.counts.mean() / scene.block_size**2:.3g}")
     return {
-        "Extent": " x ".join(f"{span:,.1f}" for span in spans) + " m",
+        "Extent": " x ".join(f"{span:,.1f}" for span in np.ptp(census.bounds, axis=0)) + " m",
         "Density": f"{density:,g} points/m2",
     }
 
@@ -59,7 +56,7 @@ def _describe_card(card: Card) -> Description:
         "Task": card.task,
         "Architecture": card.architecture,
         "Settings": ", ".join(f"{key} = {value}" for key, value in card.settings.items()),
-        "Features": ", ".join(["coordinates", *card.features]),
+        "Features": ", ".join(card.inputs),
         "Grid size": f"{card.grid_size:g} m",
         "Margin": f"{card.margin:g} m",
         "Trained on": "; ".join(card.training_data),

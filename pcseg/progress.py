@@ -6,15 +6,29 @@ from contextlib import contextmanager
 Advance = Callable[[float], None]
 
 
+def unobserved(done: float) -> None:
+    pass
+
+
 class Progress:
     """Reports nothing. Subclass it to show progress."""
 
     @contextmanager
     def stage(self, name: str, total: float) -> Iterator[Advance]:
-        yield lambda done: None
+        yield unobserved
 
     def note(self, message: str) -> None:
         pass
+
+
+class Notes(Progress):
+    """Keeps the messages, for work that is done out of the user's sight."""
+
+    def __init__(self) -> None:
+        self.messages: list[str] = []
+
+    def note(self, message: str) -> None:
+        self.messages.append(message)
 
 
 SILENT = Progress()

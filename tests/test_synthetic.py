@@ -1,9 +1,8 @@
-from dataclasses import astuple
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.spatial import KDTree
 
 from pcseg.scene.synthetic import generate_scene
 from pcseg.scene.synthetic.geometry import Code, Lobes, Rect, Shape
@@ -26,7 +25,7 @@ def level_site(seed):
 
 def test_the_seed_decides_the_scene():
     first, again, other = (generate_scene(seed, size=40, density=2) for seed in (1, 1, 2))
-    assert all(map(np.array_equal, astuple(first), astuple(again)))
+    assert all(map(np.array_equal, first.columns, again.columns))
     assert not np.array_equal(first.xyz[:100], other.xyz[:100])
 
 
@@ -50,6 +49,15 @@ def test_the_smallest_sparsest_scene_has_points(seed):
 def test_a_scene_holds_every_kind_of_thing(seed):
     codes = set(generate_scene(seed, size=80, density=2).codes)
     assert {1, 2, 5, 6} <= codes <= {1, 2, 3, 4, 5, 6}
+
+
+def test_a_bridge_and_a_power_line_stand_clear_of_the_ground():
+    cloud = generate_scene(36, size=120, density=4, bridge=True, power_line=True)
+    ground = cloud.xyz[cloud.codes == Code.GROUND]
+    for code in Code.BRIDGE, Code.WIRE:
+        points = cloud.xyz[cloud.codes == code]
+        _, nearest = KDTree(ground[:, :2]).query(points[:, :2])
+        assert len(points) > 50 and np.median(points[:, 2] - ground[nearest, 2]) > 2
 
 
 @few

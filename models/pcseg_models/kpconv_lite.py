@@ -125,6 +125,7 @@ class Stage(nn.Module):
 
 class KPConvLite(Network):
     settings_type = LiteSettings
+    takes_more_features = True
 
     def __init__(self, problem: Problem, settings: LiteSettings) -> None:
         super().__init__(problem, settings)

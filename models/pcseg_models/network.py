@@ -63,6 +63,8 @@ class Network(nn.Module):
     """Gives the logits of each point or cloud, from a pyramid of cells and the points' features."""
 
     settings_type: ClassVar[type[Settings]]
+    # Whether the features come last in every layer that reads them, so that more can be added.
+    takes_more_features: ClassVar[bool] = False
 
     def __init__(self, problem: Problem, settings: Any) -> None:
         super().__init__()

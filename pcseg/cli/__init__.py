@@ -8,20 +8,20 @@ from typing import Annotated
 
 import typer
 
-from pcseg.cli import demo, doctor, evaluate, export, info, predict, train
+from pcseg.cli import demo, doctor, evaluate, export, info, predict, train, view
 from pcseg.errors import PcsegError
 
 app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
-    add_completion=False,
 )
 app.command("predict")(predict.command)
 app.command("eval")(evaluate.command)
 app.command("train")(train.command)
 app.command("export")(export.command)
 app.command("info")(info.command)
+app.command("view")(view.command)
 app.command("demo")(demo.command)
 app.command("doctor")(doctor.command)
 

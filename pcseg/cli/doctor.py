@@ -4,7 +4,10 @@ from pcseg.cli import options
 
 
 def command(model: options.Model = None) -> None:
-    """List what is installed, and run every usable back end against the CPU."""
+    """List what is installed, and run every usable back end against the CPU.
+
+    Example: pcseg doctor
+    """
     from pcseg.doctor import examine, versions
     from pcseg.runtime.requirements import has_gpu
 

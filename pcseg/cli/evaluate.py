@@ -24,27 +24,33 @@ def command(
     json_file: Annotated[
         Path | None, typer.Option("--json", metavar="FILE", help="Also save the scores here.")
     ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Also write a page with maps.")
+    ] = None,
+    class_map: Annotated[
+        Path | None, typer.Option(metavar="FILE.toml", help="What the codes stand for.")
+    ] = None,
+    tta: options.Tta = 1,
     units: options.Units = None,
     crs: options.Crs = None,
     label_field: options.LabelField = None,
     threads: options.Threads = None,
+    temp_dir: options.TempDir = None,
+    quiet: options.Quiet = False,
 ) -> None:
     """Score predictions, or a model, on every point of labelled scans.
 
-    Example: pcseg eval truth.las --pred scan.classified.las
+    Example: pcseg eval truth.las --pred scan.classified.las --report report.html
     """
     from pcseg.cli.terminal import Terminal, print_scores
-    from pcseg.io import atomic_write, check_writable
+    from pcseg.safe import atomic_write, check_result_file
 
     if json_file:
-        # Scores may replace older scores, but a slip of the hand must not replace a scan.
-        if json_file.suffix.lower() != ".json" and json_file.exists():
-            raise pcseg.PcsegError(f"{json_file} exists and is no .json file. Choose another name.")
-        check_writable(json_file, overwrite=True)
-    reading = pcseg.ReadOptions(units, crs, label_field)
+        check_result_file(json_file, ".json")
     scores = pcseg.evaluate(
-        truth, pred=pred, pred_field=pred_field, model=model, backend=backend, threads=threads,
-        reading=reading, progress=Terminal(),
+        truth, pred=pred, pred_field=pred_field, model=model, class_map=class_map, report=report,
+        backend=backend, tta=tta, threads=threads,
+        reading=pcseg.ReadOptions(units, crs, label_field, temp_dir), progress=Terminal(quiet),
     )  # fmt: skip
     if json_file:
         with atomic_write(json_file) as file:

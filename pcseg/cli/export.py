@@ -31,6 +31,7 @@ def command(
         typer.Option(metavar="FILE", help="A scan to check on. Default: a generated scene."),
     ] = None,
     overwrite: options.Overwrite = False,
+    quiet: options.Quiet = False,
 ) -> None:
     """Export a model to ONNX and TensorRT, and check each result.
 
@@ -41,7 +42,7 @@ def command(
 
     if trt and not find_spec("torch"):  # one message for all that is missing
         require_tensorrt("An engine")
-    terminal = Terminal()
+    terminal = Terminal(quiet)
     result = pcseg.export(
         source, output, trt=trt, fp16=fp16, sample=sample, overwrite=overwrite, progress=terminal
     )

@@ -12,6 +12,7 @@ def command(
     units: options.Units = None,
     crs: options.Crs = None,
     label_field: options.LabelField = None,
+    quiet: options.Quiet = False,
 ) -> None:
     """Describe a scan, or show a model's card.
 
@@ -20,7 +21,7 @@ def command(
     from pcseg.cli.terminal import Terminal, print_table
     from pcseg.describing import describe
 
-    description = describe(file, pcseg.ReadOptions(units, crs, label_field), Terminal())
+    description = describe(file, pcseg.ReadOptions(units, crs, label_field), Terminal(quiet))
     for name, value in description.facts.items():
         print(f"{name.capitalize() if name.islower() else name:14} {value}")
     if description.classes:

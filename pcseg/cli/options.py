@@ -1,9 +1,18 @@
 """Options that several commands share."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+
+def _limit_the_codec(threads: int | None) -> int | None:
+    """lazrs has threads of its own, and reads their number when it first works."""
+    if threads:
+        os.environ["RAYON_NUM_THREADS"] = str(threads)
+    return threads
+
 
 Model = Annotated[
     Path | None,
@@ -17,7 +26,10 @@ Backend = Annotated[
         metavar="auto|cpu|cuda|torch|tensorrt", help="auto takes the fastest that works here."
     ),
 ]
-Threads = Annotated[int | None, typer.Option(min=1, max=1024, help="Default: one for each core.")]
+Threads = Annotated[
+    int | None,
+    typer.Option(min=1, max=1024, callback=_limit_the_codec, help="Default: one for each core."),
+]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace existing outputs.")]
 Units = Annotated[
     str | None,
@@ -27,3 +39,11 @@ Crs = Annotated[str | None, typer.Option(help="The scan's CRS, such as EPSG:2154
 LabelField = Annotated[
     str | None, typer.Option(metavar="NAME", help="The field that holds the labels.")
 ]
+TempDir = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="For what does not fit in memory. Always cleaned up."),
+]
+Tta = Annotated[
+    int, typer.Option(metavar="N", help="Average N rotated and shifted passes; N times as slow.")
+]
+Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="No progress and no remarks.")]

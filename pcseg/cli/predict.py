@@ -1,6 +1,6 @@
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,7 +10,9 @@ from pcseg.prediction.options import Extra
 
 
 def command(
-    inputs: Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Scans, or folders.")],
+    inputs: Annotated[
+        list[Path], typer.Argument(metavar="INPUT...", help="Scans, folders or patterns.")
+    ],
     output: Annotated[
         str | None,
         typer.Option("--output", "-o", metavar="FILE|DIR", help="Default: NAME.classified.las."),
@@ -41,6 +43,14 @@ def command(
     field_prefix: Annotated[
         str, typer.Option(metavar="TEXT", help="Start the added fields' names with this.")
     ] = "",
+    preview: Annotated[
+        bool, typer.Option("--preview", help="Also draw the classes, as OUTPUT.png.")
+    ] = False,
+    vegetation_heights: Annotated[
+        str,
+        typer.Option(metavar="LOW,MEDIUM", help="Where these bands end. Default: 0.5,1.5 metres."),
+    ] = "",
+    tta: options.Tta = 1,
     units: options.Units = None,
     crs: options.Crs = None,
     label_field: options.LabelField = None,
@@ -48,15 +58,21 @@ def command(
     tile_size: Annotated[
         float | None, typer.Option(metavar="METRES", help="The longest side of a tile.")
     ] = None,
+    temp_dir: options.TempDir = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Label the files on this Dask cluster.")
+    ] = None,
+    quiet: options.Quiet = False,
 ) -> None:
     """Label every point, and write a copy that differs only in its labels.
 
     Example: pcseg predict scan.las
     """
     started = time.perf_counter()
-    from pcseg.cli.summary import Summary, print_verdicts
+    from pcseg.cli.summary import print_predictions, print_verdicts
     from pcseg.cli.terminal import Terminal
-    from pcseg.prediction.files import predict_all
+    from pcseg.prediction.outputs import is_one_file, pair_with_outputs
+    from pcseg.runtime.loading import task_of
 
     wanted: dict[Extra, bool] = {
         "confidence": confidence,
@@ -66,32 +82,58 @@ def command(
     }
     extras = [extra for extra in wanted if wanted[extra]]
     chosen = pcseg.Options(
-        _codes(keep or []), reclassify_all, write_to, extras, field_prefix, tile_size, threads
-    )
-    terminal = Terminal()
-    runner = pcseg.load_model(model, backend, terminal)
-    reading = pcseg.ReadOptions(units, crs, label_field)
-    if runner.card.task == "classify":
-        if keep or reclassify_all or write_to or extras or tile_size:
+        _codes(keep or []), reclassify_all, write_to, extras, field_prefix, tile_size, threads,
+        _heights(vegetation_heights), tta, preview,
+    )  # fmt: skip
+    terminal, reading = Terminal(quiet), pcseg.ReadOptions(units, crs, label_field, temp_dir)
+    shared: dict[str, Any] = {"overwrite": overwrite, "reading": reading, "progress": terminal}
+
+    if task_of(model) == "classify":
+        if scheduler or chosen != pcseg.Options([], extras=[], threads=threads):
             raise pcseg.PcsegError(
                 "This model classifies whole clouds. Drop the options for points."
             )
         table = output or "classified.csv"
         verdicts = pcseg.classify(
-            inputs, table, model=runner, overwrite=overwrite,
-            threads=threads, reading=reading, progress=terminal,
-        )  # fmt: skip
+            inputs, table, model=model, backend=backend, threads=threads, **shared
+        )
         terminal.note(f"Wrote {table}")
-        print_verdicts(verdicts)
-        return
-    summary = Summary(runner.card)
-    for prediction in predict_all(
-        inputs, output, model=runner, overwrite=overwrite, options=chosen,
-        reading=reading, progress=terminal,
-    ):  # fmt: skip
-        terminal.note(f"Wrote {prediction.output}")
-        summary.add(prediction)
-    summary.print(time.perf_counter() - started)
+        if not quiet:
+            print_verdicts(verdicts)
+    elif is_one_file(inputs) and not scheduler:
+        runner = pcseg.load_model(model, backend, terminal)
+        [(source, target)] = pair_with_outputs(inputs, output)
+        prediction = pcseg.predict(source, target, model=runner, options=chosen, **shared)
+        terminal.note(f"Wrote {target}" + (f" and {prediction.preview}" if preview else ""))
+        if not quiet:
+            print_predictions([prediction], runner.card, time.perf_counter() - started)
+    else:
+        survey = pcseg.predict_survey(
+            inputs,
+            output,
+            model=model,
+            backend=backend,
+            scheduler=scheduler,
+            options=chosen,
+            **shared,
+        )
+        if survey.labelled and not quiet:
+            print_predictions(survey.labelled.values(), survey.card, time.perf_counter() - started)
+        done, skipped, failed = map(len, (survey.labelled, survey.skipped, survey.failed))
+        if not quiet:
+            print(f"Files: {done:,} labelled, {skipped:,} skipped as finished, {failed:,} failed")
+        if failed:
+            causes = "".join(f"\n  {cause}" for cause in survey.failed.values())
+            raise pcseg.PcsegError(
+                f"{failed:,} of {done + skipped + failed:,} files failed:{causes}"
+            )
+
+
+def _heights(text: str) -> tuple[float, ...]:
+    try:
+        return tuple(map(float, text.split(","))) if text else ()
+    except ValueError:
+        raise pcseg.PcsegError(f"--vegetation-heights {text}: give metres, as 0.5,1.5.") from None
 
 
 def _codes(lists: list[str]) -> list[int]:

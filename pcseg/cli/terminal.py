@@ -1,6 +1,6 @@
 """Progress on stderr, and tables on stdout."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from rich import box
@@ -8,9 +8,11 @@ from rich.console import Console
 from rich.progress import BarColumn, TaskProgressColumn, TimeRemainingColumn
 from rich.progress import Progress as Bar
 from rich.table import Table
+from rich.text import Text
 
-from pcseg.evaluation.metrics import Scores
+from pcseg.evaluation.metrics import Scores, percent
 from pcseg.progress import Advance, Progress
+from pcseg_plugins.cpu.jit import on_first_compilation
 
 
 def _console(*, stderr: bool = False, width: int | None = None) -> Console:
@@ -19,8 +21,12 @@ def _console(*, stderr: bool = False, width: int | None = None) -> Console:
 
 
 class Terminal(Progress):
-    def __init__(self) -> None:
+    def __init__(self, quiet: bool = False) -> None:
         self._console = _console(stderr=True)
+        self._console.quiet = quiet
+        on_first_compilation(
+            lambda: self.note("Compiling the kernels. This happens once, and takes a few seconds.")
+        )
 
     @contextmanager
     def stage(self, name: str, total: float) -> Iterator[Advance]:
@@ -35,7 +41,9 @@ class Terminal(Progress):
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table = Table(
+        box=box.SIMPLE_HEAD if _console().is_terminal else None, show_edge=False, pad_edge=False
+    )
     for number, header in enumerate(headers):
         table.add_column(header, justify="right" if number else "left")
     for row in rows:
@@ -43,10 +51,12 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     _console(width=10_000).print(table)  # a wrapped line is better than a number cut short
 
 
-def print_scores(scores: Scores, *, confusion: bool = False) -> None:
-    def percent(fraction: float) -> str:
-        return f"{100 * fraction:.1f}" if fraction >= 0 else "-"
+def print_legend(colours: Mapping[str, tuple[int, int, int]]) -> None:
+    for name, (red, green, blue) in colours.items():
+        _console().print(Text.assemble(("   ", f"on rgb({red},{green},{blue})"), f" {name}"))
 
+
+def print_scores(scores: Scores, *, confusion: bool = False) -> None:
     columns = scores.names, scores.support, scores.iou, scores.precision, scores.recall, scores.f1
     print_table(
         ["Class", "Count", "IoU", "Precision", "Recall", "F1"],
@@ -60,5 +70,7 @@ def print_scores(scores: Scores, *, confusion: bool = False) -> None:
             ([name, *(f"{count:,}" for count in counts)] for name, counts in rows),
         )
     print(f"\nmIoU {percent(scores.miou)}, accuracy {percent(scores.accuracy)}")
+    if terrain := scores.terrain:
+        print(f"Terrain RMSE {terrain.rmse_cm:.1f} cm, 95th percentile {terrain.p95_cm:.1f} cm")
     if scores.unscored:
         print(f"{scores.unscored:,} points are not scored: their true code is none of the classes.")

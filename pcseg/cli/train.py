@@ -32,6 +32,10 @@ def command(
         ),
     ] = None,
     config: Annotated[Path | None, typer.Option(metavar="FILE.toml", help="Settings.")] = None,
+    start_from: Annotated[
+        str | None,
+        typer.Option("--from", metavar="MODEL", help="Fine-tune a run, a checkpoint or `aerial`."),
+    ] = None,
     max_steps: Annotated[int | None, typer.Option(min=1, help="The budget in steps.")] = None,
     max_minutes: Annotated[float | None, typer.Option(help="The budget in minutes.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from the checkpoint.")] = False,
@@ -42,6 +46,8 @@ def command(
     crs: options.Crs = None,
     label_field: options.LabelField = None,
     threads: options.Threads = None,
+    temp_dir: options.TempDir = None,
+    quiet: options.Quiet = False,
 ) -> None:
     """Train a network on labelled scans.
 
@@ -49,11 +55,11 @@ def command(
     """
     from pcseg.cli.terminal import Terminal, print_scores
 
-    terminal = Terminal()
+    terminal = Terminal(quiet)
     result = pcseg.train(
-        data, out, val=val or (), config=config, task=task, arch=arch, max_steps=max_steps,
-        max_minutes=max_minutes, resume=resume, device=device, threads=threads,
-        reading=pcseg.ReadOptions(units, crs, label_field), progress=terminal,
+        data, out, val=val or (), config=config, start_from=start_from, task=task, arch=arch,
+        max_steps=max_steps, max_minutes=max_minutes, resume=resume, device=device, threads=threads,
+        reading=pcseg.ReadOptions(units, crs, label_field, temp_dir), progress=terminal,
     )  # fmt: skip
     if not result.leader:
         return

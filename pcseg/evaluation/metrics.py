@@ -1,15 +1,50 @@
 """The scores that follow from a confusion matrix."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
+
+from pcseg.cloud import count_codes
 
 
 def confusion_matrix(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
     """Both hold class indices. Rows are the truth; points whose truth is -1 are left out."""
     pairs = (truth.astype(np.int64) + 1) * classes + predicted
     return np.bincount(pairs, minlength=(classes + 1) * classes)[classes:].reshape(classes, classes)
+
+
+def percent(fraction: float) -> str:
+    return f"{100 * fraction:.1f}" if fraction >= 0 else "-"
+
+
+@dataclass(frozen=True)
+class TerrainError:
+    """Differences in height between two terrains. It is false if it has none."""
+
+    squares: float = 0  # their sum, in m2
+    counts: Counter[int] = field(default_factory=Counter)  # by their size in millimetres
+
+    @classmethod
+    def of(cls, metres: np.ndarray) -> Self:
+        sizes = np.abs(metres, dtype=np.float64)
+        return cls(float(sizes @ sizes), Counter(count_codes((sizes * 1000).round().astype(int))))
+
+    def __add__(self, other: "TerrainError") -> "TerrainError":
+        return TerrainError(self.squares + other.squares, self.counts + other.counts)
+
+    def __bool__(self) -> bool:
+        return bool(self.counts)
+
+    @property
+    def rmse_cm(self) -> float:
+        return 100 * (self.squares / self.counts.total()) ** 0.5
+
+    @property
+    def p95_cm(self) -> float:
+        sizes, counts = np.transpose(sorted(self.counts.items()))
+        return float(sizes[counts.cumsum().searchsorted(0.95 * counts.sum())] / 10)
 
 
 @dataclass(frozen=True)
@@ -19,6 +54,8 @@ class Scores:
     names: list[str]
     confusion: np.ndarray
     unscored: int = 0  # points whose true code stands for none of the classes
+    terrain: TerrainError = field(default_factory=TerrainError)
+    files: dict[str, "Scores"] = field(default_factory=dict)
 
     @property
     def support(self) -> np.ndarray:
@@ -44,27 +81,34 @@ class Scores:
 
     @property
     def miou(self) -> float:
-        return float(np.nanmean(self.iou))
+        return float(np.nanmean(self.iou)) if self.confusion.any() else np.nan
 
     @property
     def accuracy(self) -> float:
-        return float(self.confusion.trace() / self.confusion.sum())
+        return float(self.confusion.trace() / (self.confusion.sum() or np.nan))
 
     def to_dict(self) -> dict[str, Any]:
         columns = {name: getattr(self, name) for name in ("iou", "precision", "recall", "f1")}
+        terrain, files = self.terrain, self.files
         classes = [
             {"name": name, "count": int(self.support[row])}
-            | {key: None if np.isnan(v[row]) else float(v[row]) for key, v in columns.items()}
+            | {key: _number(values[row]) for key, values in columns.items()}
             for row, name in enumerate(self.names)
         ]
         return {
-            "miou": self.miou,
-            "accuracy": self.accuracy,
+            "miou": _number(self.miou),
+            "accuracy": _number(self.accuracy),
             "count": int(self.confusion.sum()),
             "unscored": self.unscored,
             "classes": classes,
             "confusion": self.confusion.tolist(),
-        }
+            "terrain": {"rmse_cm": terrain.rmse_cm, "p95_cm": terrain.p95_cm} if terrain else None,
+        } | ({"files": {name: own.to_dict() for name, own in files.items()}} if files else {})
 
     def _hits_over(self, totals: np.ndarray) -> np.ndarray:
         return self.confusion.diagonal() / np.where(totals > 0, totals, np.nan)
+
+
+def _number(value: float) -> float | None:
+    """JSON has no NaN."""
+    return None if np.isnan(value) else float(value)

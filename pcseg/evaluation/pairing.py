@@ -3,13 +3,8 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-import numpy as np
-
-from pcseg.cloud import Cloud
 from pcseg.errors import PcsegError
 from pcseg.io import default_output, output_name
-
-_TOLERANCE = 0.02  # metres: another tool may have saved the points at another scale
 
 
 def pair_with_predictions(found: Mapping[Path, Path], pred: Path) -> list[tuple[Path, Path]]:
@@ -29,15 +24,3 @@ def pair_with_predictions(found: Mapping[Path, Path], pred: Path) -> list[tuple[
             raise PcsegError(f"{pred} holds no prediction for {path}. Run `pcseg predict` on it.")
         pairs.append((path, matches[0]))
     return pairs
-
-
-def check_same_points(path: Path, truth: Cloud, predicted_path: Path, predicted: Cloud) -> None:
-    if len(truth) != len(predicted):
-        fault = f"it has {len(predicted):,} points, not {len(truth):,}"
-    elif not np.allclose(truth.xyz, predicted.xyz, rtol=0, atol=_TOLERANCE, equal_nan=True):
-        fault = "its points are elsewhere, in another order or in other units"
-    else:
-        return
-    raise PcsegError(
-        f"{predicted_path} is no prediction of {path}: {fault}. Check --pred and --units."
-    )

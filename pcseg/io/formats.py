@@ -22,7 +22,7 @@ _DEFAULTS = ReadOptions()
 
 
 def open_scan(path: Path, options: ReadOptions = _DEFAULTS) -> Scan:
-    """Parse and check the header. The points stay on disk until `Scan.read`."""
+    """Parse and check the header. The points stay on disk until they are read."""
     with reading(path), ExitStack() as on_failure:
         if path.is_dir():
             raise Fault("is a folder. Name one scan in it.")

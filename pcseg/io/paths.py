@@ -1,12 +1,13 @@
 """Which files are scans, which belong to them, and what their outputs are called."""
 
+import glob
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pcseg.errors import PcsegError
 from pcseg.io.faults import reading
-from pcseg.io.safe import writing
+from pcseg.safe import writing
 
 LAS_SUFFIXES = (".las", ".laz")
 CONVERTED_SUFFIXES = (".pcd", ".pts", ".xyz")
@@ -46,12 +47,22 @@ def mark_as_outputs(folder: Path) -> None:
 def find_scans(paths: Iterable[Path]) -> list[Path]:
     """Files as given, and the scans in and below each folder, sorted."""
     scans = []
-    for path in paths:
+    for path in expand_globs(paths):
         with reading(path):
             if not path.exists():
                 raise PcsegError(f"{path}: there is no such file or folder. Check the path.")
             scans += _scans_in(path) if path.is_dir() else [path]
     return list(dict.fromkeys(scans))
+
+
+def expand_globs(paths: Iterable[Path]) -> Iterator[Path]:
+    """Not every shell does it. Like a folder, a pattern passes over earlier outputs."""
+    for path in paths:
+        pattern = str(path)
+        is_pattern = glob.escape(pattern) != pattern and not os.path.lexists(path)
+        matches = map(Path, sorted(glob.glob(pattern, recursive=True) if is_pattern else ()))  # noqa: PTH207
+        scans = [m for m in matches if m.suffix.lower() in SCAN_SUFFIXES and not _is_output(m)]
+        yield from scans or [path]
 
 
 def _scans_in(folder: Path) -> list[Path]:

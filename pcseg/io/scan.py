@@ -1,29 +1,42 @@
 """What every format has in common: units, checks, companions and the atomic write."""
 
 import filecmp
+import re
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import BinaryIO, ClassVar, Self
+from typing import BinaryIO, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 
+from pcseg.card import Card
 from pcseg.cloud import Cloud
 from pcseg.errors import PcsegError
-from pcseg.io.crs import Reference, resolve, to_metres
+from pcseg.io.crs import Reference, resolve
+from pcseg.io.crs.metres import Centre, find_centre, refuse_plain_degrees, to_metres
+from pcseg.io.crs.wkt import identify
 from pcseg.io.faults import Fault, reading
 from pcseg.io.paths import COMPANION_SUFFIXES, companion
-from pcseg.io.safe import atomic_write, check_space, check_writable, writing
+from pcseg.io.streams import blocks
+from pcseg.parallel import map_ahead
+from pcseg.progress import unobserved
+from pcseg.safe import atomic_write, check_space, check_writable, writing
+from pcseg.spill import Joined, Spill
 
 NO_CODE = -1  # for a label that is no whole number, such as NaN
 
+_SAMPLE_POINTS = 10_000
+
+Result = TypeVar("Result")
 Advance = Callable[[int], None]
-Codes = np.ndarray | None
-Fields = Mapping[str, np.ndarray]
+Column = np.ndarray | Joined
+Codes = Column | None
+Fields = Mapping[str, Column]
 FieldTypes = Mapping[str, np.dtype]
+Piece = Callable[[], Cloud]  # any thread can call it to unpack some points, in the file's units
 
 
 @dataclass(frozen=True)
@@ -31,14 +44,25 @@ class ReadOptions:
     units: str | None = None
     crs: str | None = None
     label_field: str | None = None
+    temp_dir: Path | None = None  # for what does not fit in memory; default: the system's
+    fields: tuple[str, ...] = ()  # to read into `Cloud.fields`, where the file has them
+
+    def for_model(self, card: Card) -> Self:
+        return replace(self, fields=tuple(field.name for field in card.fields))
 
 
-def _unobserved(points: int) -> None:
-    """The default progress callback."""
+def _whole(cloud: Cloud) -> Cloud:
+    return cloud
 
 
-def extremes(codes: np.ndarray) -> tuple[int, ...]:
-    return (int(codes.min()), int(codes.max())) if len(codes) else ()
+def extremes(codes: Column) -> list[int]:
+    parts = (codes[span] for span in blocks(len(codes), 1))
+    return [int(extreme) for part in parts for extreme in (part.min(), part.max())]
+
+
+def plain_name(name: str) -> str:
+    """The same for the spellings of a field's name that common programs use."""
+    return re.sub(r"^scalar_|[\W_]", "", name.lower())
 
 
 def whole_numbers(values: np.ndarray, dtype: np.dtype, otherwise: int) -> np.ndarray:
@@ -59,7 +83,7 @@ def check_fillable(name: str, present: np.dtype | None, wanted: np.dtype) -> Non
 
 
 class Scan(ABC):
-    """An open scan, which can be read into a Cloud and copied with other labels."""
+    """An open scan, which can be read in parts and copied with other labels."""
 
     asprs: ClassVar[bool]
     output_suffixes: ClassVar[tuple[str, ...]]
@@ -69,6 +93,7 @@ class Scan(ABC):
         self, path: Path, file: BinaryIO, count: int, stated: list[Reference], options: ReadOptions
     ) -> None:
         self.path, self.count, self._file = path, count, file
+        self.spill, self._known_centre = Spill(options.temp_dir), cast(Centre, None)
         self._reference, self.notes = resolve(path, stated, options.units, options.crs)
 
     def __enter__(self) -> Self:
@@ -79,6 +104,7 @@ class Scan(ABC):
 
     def close(self) -> None:
         self._file.close()
+        self.spill.close()
 
     def describe(self) -> dict[str, str]:
         return {
@@ -88,11 +114,58 @@ class Scan(ABC):
             "fields": ", ".join(self._field_names()),
         }
 
-    def read(self, advance: Advance = _unobserved) -> Cloud:
+    def read(self, advance: Advance = unobserved) -> Cloud:
+        """All the points at once."""
+        return Cloud.concatenate(list(self.map_parts(_whole, None, advance)))
+
+    def parts(self, advance: Advance = unobserved) -> Iterator[Cloud]:
+        return self.map_parts(_whole, 1, advance)
+
+    def map_parts(
+        self,
+        use: Callable[[Cloud], Result],
+        threads: int | None = None,
+        advance: Advance = unobserved,
+    ) -> Iterator[Result]:
+        """Call `use` for each run of points, on any thread. There is at least one run."""
+
+        def convert(piece: Piece) -> tuple[int, np.ndarray, Result]:
+            cloud = piece()
+            sample = self._sample_of(cloud)
+            to_metres(cloud.xyz, self._reference, centre)
+            return len(cloud), sample, use(cloud)
+
         with reading(self.path):
-            cloud = self._read(advance)
-            to_metres(cloud.xyz, self._reference)
-        return cloud
+            centre, samples = self._centre(), []
+            for count, sample, result in map_ahead(convert, self._pieces(), threads):
+                samples.append(sample)
+                advance(count)
+                yield result
+            refuse_plain_degrees(np.concatenate(samples), self._reference)
+
+    def frame(self) -> str:
+        """The same for scans whose metres are comparable. Empty with no real CRS."""
+        with reading(self.path):
+            identity, centre = identify(self._reference.definition), self._centre()
+        return identity and f"{identity} {centre}"
+
+    def stated_bounds(self) -> np.ndarray | None:
+        """The least x and y and the most, in metres, if the header has them and they seem right."""
+        return None
+
+    def _sample_of(self, cloud: Cloud) -> np.ndarray:
+        return cloud.xyz[:: self.count // _SAMPLE_POINTS + 1].copy()
+
+    def _centre(self) -> Centre:
+        """Angles are projected about the scan's middle, which takes a pass of its own to find."""
+        if self._reference.is_angular and not self._known_centre:
+            self.expect_second_pass()
+            sample = np.concatenate([self._sample_of(piece()) for piece in self._pieces()])
+            self._known_centre = find_centre(sample, self._reference)
+        return self._known_centre
+
+    def expect_second_pass(self) -> None:  # noqa: B027
+        """Lets a format that is slow to decode keep what it decodes."""
 
     def check_output(
         self, target: Path, *, overwrite: bool, codes: Collection[int], fields: FieldTypes
@@ -113,11 +186,11 @@ class Scan(ABC):
             check_space(target.parent, needed, "Make room, or write to another disk with -o.")
 
     def write(
-        self, target: Path, codes: Codes, fields: Fields, advance: Advance = _unobserved
+        self, target: Path, codes: Codes, fields: Fields, advance: Advance = unobserved
     ) -> None:
         """Copy the scan with these codes (None keeps the present ones) and extra fields."""
         columns = [*fields.values()] if codes is None else [codes, *fields.values()]
-        if any(values.shape != (self.count,) for values in columns):
+        if any(len(values) != self.count for values in columns):
             raise ValueError(f"{self.path} needs {self.count} values in each column")
         self._check_target(target)
         with reading(self.path), atomic_write(target) as out, ExitStack() as copies:
@@ -148,8 +221,12 @@ class Scan(ABC):
     def _field_names(self) -> list[str]: ...
 
     @abstractmethod
-    def _read(self, advance: Advance) -> Cloud:
-        """The points, in the file's own units."""
+    def number_fields(self) -> list[str]:
+        """Those that `ReadOptions.fields` can name."""
+
+    @abstractmethod
+    def _pieces(self) -> Iterator[Piece]:
+        """At least one, of about `PART_POINTS` at most."""
 
     @abstractmethod
     def _prepare(self, target: Path, codes: Collection[int], fields: FieldTypes) -> int:

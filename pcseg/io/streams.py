@@ -29,8 +29,8 @@ def copy_range(file: BinaryIO, start: int, end: int, out: BinaryIO) -> None:
         out.write(read_at(file, start + block.start, block.stop - block.start))
 
 
-def blocks(count: int, row_size: int) -> Iterator[slice]:
-    step = max(1, BLOCK_BYTES // row_size)
+def blocks(count: int, row_size: int, size: int | None = None) -> Iterator[slice]:
+    step = max(1, (size or BLOCK_BYTES) // row_size)
     return (slice(first, min(first + step, count)) for first in range(0, count, step))
 
 

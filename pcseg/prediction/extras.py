@@ -1,35 +1,37 @@
 """Extra fields that say how sure the network was."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
 from pcseg.card import Card
 from pcseg.prediction.options import Extra
 
+HEIGHT: Extra = "height_above_ground"
+
 
 def certainty_fields(
-    logits: np.ndarray, card: Card, extras: Collection[Extra]
-) -> dict[str, np.ndarray]:
-    if not set(extras) - {"height_above_ground"}:
-        return {}
+    logits: np.ndarray, classes: np.ndarray, card: Card, extras: Collection[Extra]
+) -> Iterator[tuple[str, np.ndarray]]:
+    """`classes` are those that were chosen."""
+    if not set(extras) - {HEIGHT}:
+        return
     logs = np.ascontiguousarray(logits.T)  # NumPy reduces a short last axis slowly
     logs = logs - logs.max(axis=0)
     logs -= np.log(np.exp(logs).sum(axis=0))
-    probabilities, fields = np.exp(logs), {}
+    probabilities = np.exp(logs)
     if "confidence" in extras:
-        fields["confidence"] = probabilities.max(axis=0)
+        yield "confidence", probabilities[classes, np.arange(len(classes))]
     if "entropy" in extras:
-        fields["entropy"] = -(probabilities * logs).sum(axis=0)
+        yield "entropy", -(probabilities * logs).sum(axis=0)
     if "probabilities" in extras:
-        fields |= dict(zip(_probability_names(card), probabilities, strict=True))
-    return fields
+        yield from zip(_probability_names(card), probabilities, strict=True)
 
 
 def field_names(card: Card, extras: Collection[Extra]) -> list[str]:
-    names = list(certainty_fields(np.empty((0, len(card.classes)), np.float32), card, extras))
-    return names + ["height_above_ground"] * ("height_above_ground" in extras)
+    nothing = np.empty((0, len(card.classes)), np.float32), np.empty(0, np.uint8)
+    return [*dict(certainty_fields(*nothing, card, extras)), *{HEIGHT} & set(extras)]
 
 
 def _probability_names(card: Card) -> list[str]:

@@ -1,31 +1,68 @@
-"""Labelling scans: files in and files out, or arrays."""
+"""Labelling one scan: a file in and a file out, or arrays."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple, overload
 
 import numpy as np
 
 from pcseg.card import Card
-from pcseg.cloud import Cloud
+from pcseg.cloud import Cloud, count_codes
 from pcseg.errors import PcsegError
 from pcseg.io import ReadOptions, Scan, default_output, open_scan
-from pcseg.paths import Paths, StrPath, as_paths
+from pcseg.paths import StrPath
+from pcseg.pictures import PICTURE_POINTS
 from pcseg.prediction.extras import field_names
-from pcseg.prediction.labelling import Labels, check_options, code_type, label
+from pcseg.prediction.labelling import LabelledPart, Labels, check_options, code_type, map_labels
+from pcseg.prediction.loading import store_cloud, store_scan, usual_view
 from pcseg.prediction.options import Options
-from pcseg.prediction.outputs import pair_with_outputs
 from pcseg.progress import SILENT, Progress
 from pcseg.runtime import Runner
 from pcseg.runtime.loading import ModelSource, load_model
+from pcseg.safe import check_writable
+from pcseg.spill import Joined, Spill, Spilled
 
 
 @dataclass(frozen=True)
-class Prediction(Labels):
-    output: Path | None = None
-    las: bool = False  # whether the codes that it kept follow the LAS convention
+class Prediction:
+    output: Path
+    counts: Counter[int]  # the points of each code
+    kept: Counter[int]  # those of them that have the code that they came with
+    las: bool  # whether the kept codes follow the LAS convention
+    preview: Path | None = None
 
 
+class _Finished(NamedTuple):
+    codes: Spilled
+    fields: dict[str, Spilled]
+    counts: Counter[int]
+    kept: Counter[int]
+    sample: Cloud
+
+
+@overload
+def predict(
+    source: StrPath,
+    output: StrPath | None = None,
+    *,
+    model: ModelSource = None,
+    backend: str = "auto",
+    overwrite: bool = False,
+    options: Options = ...,
+    reading: ReadOptions = ...,
+    progress: Progress = SILENT,
+) -> Prediction: ...
+@overload
+def predict(
+    source: np.ndarray | Cloud,
+    *,
+    model: ModelSource = None,
+    backend: str = "auto",
+    options: Options = ...,
+    progress: Progress = SILENT,
+) -> Labels: ...
 def predict(
     source: StrPath | np.ndarray | Cloud,
     output: StrPath | None = None,
@@ -36,77 +73,23 @@ def predict(
     options: Options = Options(),
     reading: ReadOptions = ReadOptions(),
     progress: Progress = SILENT,
-) -> Prediction:
+) -> Prediction | Labels:
     """Label a scan and write the labelled copy, or label an (n, 3) array of metres."""
+    runner = load_model(model, backend, progress)
+    check_options(runner.card, options)
     if isinstance(source, np.ndarray | Cloud):
-        if output is not None:
-            raise PcsegError("Only a file can be written to an output. Use the result's codes.")
-        runner = load_model(model, backend, progress)
-        cloud = source if isinstance(source, Cloud) else _unlabelled(_as_cloud(source), runner.card)
-        check_options(runner.card, options)
-        labels = label(cloud, runner, options, progress, las=isinstance(source, Cloud))
-        return Prediction(**vars(labels))
+        if output is not None or options.preview:
+            raise PcsegError("Only a file has an output or a preview. Use the result's codes.")
+        return _label_points(source, runner, options, progress)
     target = Path(output) if output else default_output(Path(source))
-    with open_scan(Path(source), reading) as scan:
-        runner = load_model(model, backend, progress)
-        _check(scan, target, runner.card, overwrite, options)
-        cloud = read_cloud(scan, progress)
-        cloud = cloud if scan.has_labels else _unlabelled(cloud, runner.card)
-        labels = label(cloud, runner, options, progress, las=scan.asprs)
-        with progress.stage("Writing", scan.count) as advance:
-            if options.write_to:
-                fields = {options.write_to: labels.codes, **labels.fields}
-                scan.write(target, None, fields, advance)
-            else:
-                scan.write(target, labels.codes, labels.fields, advance)
-        return Prediction(**vars(labels), output=target, las=scan.asprs)
+    with open_scan(Path(source), reading.for_model(runner.card)) as scan:
+        check_output(scan, target, runner.card, options, overwrite=overwrite)
+        return label_scan(scan, target, (), runner, options, progress)
 
 
-def predict_all(
-    inputs: Paths,
-    output: StrPath | None,
-    *,
-    model: Runner,
-    overwrite: bool,
-    options: Options,
-    reading: ReadOptions,
-    progress: Progress,
-) -> Iterator[Prediction]:
-    """Label files and folders. Every header and output is checked before the first is labelled."""
-    pairs = pair_with_outputs(as_paths(inputs), output)
-    for source, target in pairs if len(pairs) > 1 else ():
-        with open_scan(source, reading) as scan:
-            _check(scan, target, model.card, overwrite, options)
-    for source, target in pairs:
-        yield predict(
-            source, target, model=model, overwrite=overwrite,
-            options=options, reading=reading, progress=progress,
-        )  # fmt: skip
-
-
-def read_cloud(scan: Scan, progress: Progress) -> Cloud:
-    with progress.stage("Reading", scan.count) as advance:
-        cloud = scan.read(advance)
-    for note in scan.notes:
-        progress.note(f"{scan.path}: {note}")
-    return cloud
-
-
-def _unlabelled(cloud: Cloud, card: Card) -> Cloud:
-    """A point that gets no label keeps its code, which must then be none of the model's."""
-    if 0 not in card.codes:
-        return cloud
-    return replace(cloud, codes=np.full(len(cloud), max(255, max(card.codes) + 1), np.int32))
-
-
-def _as_cloud(points: np.ndarray) -> Cloud:
-    if points.ndim != 2 or points.shape[1] != 3 or points.dtype.kind not in "fiu":
-        raise PcsegError(f"Give points as (n, 3) numbers, not as {points.shape} {points.dtype}.")
-    return Cloud.from_xyz(points)
-
-
-def _check(scan: Scan, target: Path, card: Card, overwrite: bool, options: Options) -> None:
-    check_options(card, options)
+def check_output(
+    scan: Scan, target: Path, card: Card, options: Options, *, overwrite: bool
+) -> None:
     fields: dict[str, np.dtype] = {
         options.prefix + name: np.dtype(np.float32) for name in field_names(card, options.extras)
     }
@@ -114,3 +97,78 @@ def _check(scan: Scan, target: Path, card: Card, overwrite: bool, options: Optio
         fields[options.write_to] = code_type(card) if scan.asprs else np.dtype(np.int32)
     codes = () if options.write_to else card.codes
     scan.check_output(target, overwrite=overwrite, codes=codes, fields=fields)
+    if options.preview:
+        check_writable(preview_of(target), overwrite=overwrite)
+
+
+def preview_of(target: Path) -> Path:
+    return target.with_name(target.name + ".png")
+
+
+def label_scan(
+    scan: Scan,
+    target: Path,
+    context: Iterable[Cloud],
+    runner: Runner,
+    options: Options,
+    progress: Progress,
+) -> Prediction:
+    card, spill = runner.card, scan.spill
+
+    def finish(part: LabelledPart) -> _Finished:
+        labels = part.in_file_order()
+        shown = replace(part.cloud, codes=part.labels.codes)
+        return _Finished(
+            spill.put(labels.codes),
+            {name: spill.put(values) for name, values in labels.fields.items()},
+            Counter(count_codes(labels.codes)),
+            Counter(count_codes(labels.codes[labels.kept])),
+            shown.sample(options.preview * PICTURE_POINTS / max(scan.count, 1)),
+        )
+
+    view = usual_view(card, las=scan.asprs, labelled=scan.has_labels)
+    store = store_scan(scan, context, card, view, options.threads, progress)
+    parts = list(map_labels(finish, store, runner, options, progress, las=scan.asprs))
+    codes = Joined(part.codes for part in parts)
+    fields = {name: Joined(part.fields[name] for part in parts) for name in parts[0].fields}
+    with progress.stage("Writing", scan.count) as advance:
+        if options.write_to:
+            scan.write(target, None, {options.write_to: codes, **fields}, advance)
+        else:
+            scan.write(target, codes, fields, advance)
+    if options.preview:
+        from pcseg.pictures.preview import write_preview
+
+        sample = Cloud.concatenate([part.sample for part in parts])
+        write_preview(preview_of(target), sample, card.code_names(las=scan.asprs), target.name)
+    return Prediction(
+        target,
+        sum((part.counts for part in parts), Counter()),
+        sum((part.kept for part in parts), Counter()),
+        scan.asprs,
+        preview_of(target) if options.preview else None,
+    )
+
+
+def _label_points(
+    points: np.ndarray | Cloud, runner: Runner, options: Options, progress: Progress
+) -> Labels:
+    las = isinstance(points, Cloud)
+    cloud = points if isinstance(points, Cloud) else _as_cloud(points)
+    view = usual_view(runner.card, las=las, labelled=las)
+    with Spill() as spill:
+        store = store_cloud(cloud, runner.card, view, spill, options.threads, progress)
+        parts = list(
+            map_labels(LabelledPart.in_file_order, store, runner, options, progress, las=las)
+        )
+    return Labels(
+        np.concatenate([part.codes for part in parts]),
+        np.concatenate([part.kept for part in parts]),
+        {name: np.concatenate([part.fields[name] for part in parts]) for name in parts[0].fields},
+    )
+
+
+def _as_cloud(points: np.ndarray) -> Cloud:
+    if points.ndim != 2 or points.shape[1] != 3 or points.dtype.kind not in "fiu":
+        raise PcsegError(f"Give points as (n, 3) numbers, not as {points.shape} {points.dtype}.")
+    return Cloud.from_xyz(points)

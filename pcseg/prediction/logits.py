@@ -1,44 +1,93 @@
 """The heart of prediction: tiles in, logits of their points out."""
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from pcseg.card import Card
 from pcseg.parallel import map_ahead
 from pcseg.runtime import Runner, TooLarge
-from pcseg.scene.blocks import Box, Scene
+from pcseg.scene.blocks import Box
 from pcseg.scene.inputs import Tile, network_inputs, prepare_tile
+from pcseg.scene.store import Store, Window
 from pcseg.scene.tiling import BATCH_TILES, batches
 
-Logits = tuple[np.ndarray, np.ndarray]  # the rows of some points in the cloud, and their logits
+Result = TypeVar("Result")
 
 
-def logits_of(
-    scene: Scene, boxes: Iterable[Box], runner: Runner, threads: int | None = None
-) -> Iterator[Logits]:
-    def prepare(batch: list[Box]) -> list[Tile]:
-        return [prepare_tile(scene, box, runner.card, runner.card.margin) for box in batch]
+class Answer(NamedTuple):
+    window: Window
+    rows: np.ndarray  # of the window's cloud
+    logits: np.ndarray
 
-    small = batches(scene, boxes)
+
+class _Prepared(NamedTuple):
+    window: Window
+    tile: Tile
+    turned: list[Callable[[], Tile]]  # made one at a time, to bound the memory
+
+
+def map_logits(
+    use: Callable[[Answer], Result],
+    store: Store,
+    boxes: Iterable[Box],
+    runner: Runner,
+    threads: int | None = None,
+    passes: int = 1,
+) -> Iterator[Result]:
+    """Call `use` for each box, on any thread. Several passes are averaged."""
+    card = runner.card
+
+    def prepare_one(box: Box) -> _Prepared:
+        window = store.window(box.grown(math.ceil(card.margin / store.block_size)))
+        view = partial(prepare_tile, window.scene, box, card, card.margin)
+        return _Prepared(window, view(), [partial(view, turn) for turn in range(1, passes)])
+
+    def prepare(batch: list[Box]) -> list[_Prepared]:
+        return list(map(prepare_one, batch))
+
+    def on_the_cpu(batch: list[Box]) -> list[Result]:
+        return list(map(use, _run(runner, prepare(batch))))
+
+    small = batches(store, boxes)
     if runner.budget is None:
-        return map_ahead(lambda batch: _run(runner, prepare(batch)), small, threads)
+        return chain.from_iterable(map_ahead(on_the_cpu, small, threads))
     # All the threads prepare tiles, while one more feeds the GPU with larger batches of them.
     tiles = chain.from_iterable(map_ahead(prepare, small, threads))
-    return chain.from_iterable(map_ahead(partial(_run_what_fits, runner), _fill(runner, tiles), 1))
+    answers = map_ahead(partial(_run_what_fits, runner), _fill(runner, tiles), 1)
+    return map_ahead(use, chain.from_iterable(answers), threads)
 
 
-def _run(runner: Runner, tiles: list[Tile]) -> Logits:
-    return np.concatenate([tile.rows for tile in tiles]), runner.run(network_inputs(tiles))
+def best_classes(logits: np.ndarray, card: Card) -> np.ndarray:
+    """One class at a time, because `argmax` is several times slower on a short last axis."""
+    best, classes = np.full(len(logits), -np.inf, np.float32), np.zeros(len(logits), np.uint8)
+    for number, point_class in enumerate(card.classes):
+        scores = logits[:, number] - math.log(point_class.least_odds)
+        np.maximum(classes, (scores > best) * np.uint8(number), out=classes)
+        np.maximum(best, scores, out=best)
+    return classes
 
 
-def _run_what_fits(runner: Runner, tiles: list[Tile]) -> list[Logits]:
+def _run(runner: Runner, batch: list[_Prepared]) -> list[Answer]:
+    logits = runner.run(network_inputs([own.tile for own in batch]))
+    for turned in zip(*(own.turned for own in batch), strict=True):
+        logits = logits + runner.run(network_inputs([make() for make in turned]))
+    if batch[0].turned:
+        logits /= 1 + len(batch[0].turned)
+    parts = np.split(logits, np.cumsum([len(own.tile.rows) for own in batch])[:-1])
+    return [Answer(own.window, own.tile.rows, part) for own, part in zip(batch, parts, strict=True)]
+
+
+def _run_what_fits(runner: Runner, tiles: list[_Prepared]) -> list[Answer]:
     """A batch that is too large halves the budget, for itself and for all that follow."""
     results = []
     for batch in _fill(runner, tiles):
         try:
-            results.append(_run(runner, batch))
+            results += _run(runner, batch)
         except TooLarge:
             if len(batch) == 1:
                 raise
@@ -47,8 +96,8 @@ def _run_what_fits(runner: Runner, tiles: list[Tile]) -> list[Logits]:
     return results
 
 
-def _fill(runner: Runner, tiles: Iterable[Tile]) -> Iterator[list[Tile]]:
-    batch: list[Tile] = []
+def _fill(runner: Runner, tiles: Iterable[_Prepared]) -> Iterator[list[_Prepared]]:
+    batch: list[_Prepared] = []
     for tile in tiles:
         over = sum(map(_cost, [*batch, tile])) > (runner.budget or 0)
         if batch and (over or len(batch) == BATCH_TILES):
@@ -59,6 +108,6 @@ def _fill(runner: Runner, tiles: Iterable[Tile]) -> Iterator[list[Tile]]:
         yield batch
 
 
-def _cost(tile: Tile) -> int:
+def _cost(prepared: _Prepared) -> int:
     """The margin's cells can outnumber the points to label."""
-    return max(len(tile.rows), len(tile.pyramid[0].points))
+    return max(len(prepared.tile.rows), len(prepared.tile.pyramid[0].points))

@@ -17,8 +17,8 @@ from pcseg.paths import Paths, StrPath, as_paths
 from pcseg.progress import SILENT, Progress
 from pcseg.runtime import Runner
 from pcseg.runtime.loading import ModelSource, load_model
-from pcseg.scene.blocks import Scene
 from pcseg.scene.inputs import network_inputs, prepare_object
+from pcseg.scene.scene import Scene
 
 COLUMNS = ("file", "class", "confidence")
 FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r", "'")

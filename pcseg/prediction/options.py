@@ -1,6 +1,6 @@
 """The choices that a user has in a prediction."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -18,10 +18,18 @@ class Options:
     prefix: str = ""  # of the extras' names, for files that have other fields of those names
     tile_size: float | None = None  # the longest side of a tile, in metres
     threads: int | None = None
+    vegetation_heights: Sequence[float] = ()  # where low and medium vegetation end, in metres
+    tta: int = 1  # passes to average, each rotated and shifted
+    preview: bool = False  # also draw the result, as the output's name plus .png
 
     def __post_init__(self) -> None:
         if self.tile_size is not None and not 0 < self.tile_size < float("inf"):
             raise PcsegError(f"The tile size is {self.tile_size}. Give a length above 0 metres.")
+        heights = self.vegetation_heights
+        if len(heights) and not (len(heights) == 2 and 0 <= heights[0] <= heights[1] < 1000):
+            raise PcsegError("--vegetation-heights takes two rising heights in metres, as 0.5,1.5.")
+        if not 1 <= self.tta <= 64:
+            raise PcsegError(f"--tta {self.tta}: give 1 to 64 passes.")
         if self.write_to == "":
             raise PcsegError("--write-to needs the name of a field.")
         if self.threads is not None and not 1 <= self.threads <= 1024:

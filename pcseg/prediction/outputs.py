@@ -18,11 +18,16 @@ def scans_with_places(inputs: Sequence[Path]) -> dict[Path, Path]:
     }
 
 
+def is_one_file(inputs: Sequence[Path]) -> bool:
+    """As against a folder, a pattern or a list, even if that comes to one file."""
+    return len(inputs) == 1 and find_scans(inputs) == list(inputs)
+
+
 def pair_with_outputs(inputs: Sequence[Path], output: StrPath | None) -> list[tuple[Path, Path]]:
     found = scans_with_places(inputs)
     if output is None:
         pairs = [(source, default_output(source)) for source in found]
-    elif list(inputs) == list(found)[:1] and not _names_a_folder(output):
+    elif is_one_file(inputs) and not _names_a_folder(output):
         pairs = [(inputs[0], Path(output))]
     elif Path(output).suffix.lower() in (".las", ".laz", ".ply") and not Path(output).is_dir():
         raise PcsegError(f"{output} names one file, but the input is several. Give -o a folder.")

@@ -2,4 +2,4 @@
 
 from pathlib import Path
 
-AERIAL = Path(__file__).with_name("aerial.onnx")
+AERIAL = Path(__file__).with_name("aerial.onnx")  # its checkpoint is aerial.pt

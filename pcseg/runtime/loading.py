@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from pcseg import pretrained
+from pcseg.card import Task
 from pcseg.errors import PcsegError
 from pcseg.paths import StrPath
 from pcseg.progress import SILENT, Progress
@@ -36,6 +37,15 @@ def model_path(model: StrPath | None) -> Path:
 
 def read_model(model: StrPath | None) -> ModelFile:
     return ModelFile.read(model_path(model))
+
+
+def task_of(model: StrPath | None) -> Task:
+    """Without starting a back end."""
+    if model is None:
+        return "segment"
+    if (path := model_path(model)).suffix.lower() == ".engine":
+        return load_model(path).card.task
+    return ModelFile.read(path).card.task
 
 
 def _load(path: Path, backend: str, progress: Progress) -> Runner:

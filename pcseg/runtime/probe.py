@@ -7,8 +7,8 @@ import numpy as np
 from pcseg.card import Card
 from pcseg.cloud import Cloud
 from pcseg.errors import PcsegError
-from pcseg.scene.blocks import Scene
 from pcseg.scene.inputs import network_inputs, prepare_object, prepare_tile
+from pcseg.scene.scene import Scene
 from pcseg.scene.tiling import tiles
 
 Inputs = dict[str, np.ndarray]

@@ -1,11 +1,10 @@
-"""A cloud indexed by square blocks. Only occupied blocks exist, so it may span any distance."""
+"""The world in square blocks. Only occupied blocks exist, so a scene may span any distance."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from pcseg.cloud import Cloud
-from pcseg.scene.grouping import NO_KEY, group
+from pcseg.scene.grouping import NO_KEY
 from pcseg_plugins.cpu.jit import exact_kernel, index
 
 CELLS_PER_PIXEL = 2
@@ -34,37 +33,32 @@ class Box(NamedTuple):
     def grown(self, blocks: int) -> "Box":
         return Box(self.x0 - blocks, self.y0 - blocks, self.x1 + blocks, self.y1 + blocks)
 
+    def meets(self, other: "Box") -> bool:
+        shared = self.within(other)
+        return shared.x0 < shared.x1 and shared.y0 < shared.y1
+
     def within(self, other: "Box") -> "Box":
         return Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
 
 
-class Scene:
-    """Points that are not `usable`, or not finite, belong to no block."""
+class Blocks:
+    """The occupied blocks in the order of their keys, which is by x and then by y."""
 
-    def __init__(self, cloud: Cloud, grid_size: float, usable: np.ndarray | None = None) -> None:
-        self.cloud = cloud
-        self.grid_size = grid_size
-        self.pixel_size = grid_size * CELLS_PER_PIXEL
-        self.block_size = grid_size * CELLS_PER_BLOCK
-        usable = np.ones(len(cloud), np.bool_) if usable is None else usable
-        keys = np.empty(len(cloud), np.int64)
-        self.pixel_of_point = np.empty(len(cloud), np.uint8)  # within its block
-        _locate(cloud.xyz, usable, self.pixel_size, keys, self.pixel_of_point)
-        self._keys, self.block_of_point = group(keys, expected=len(cloud) // 64)
-        self.positions = np.stack(np.divmod(self._keys, 2**32), axis=1) - _BLOCK_RANGE
-        self._order = np.empty(len(cloud), np.uint32)
-        self._starts = _sort_by_block(self.block_of_point, len(self._keys), self._order)
-        self.counts = np.diff(self._starts)
-        self.has_returns = bool(((cloud.number_of_returns > 1) & usable).any())
-        # For each pixel of each block, the z of its lowest point.
-        self.floors = np.full((len(self._keys), PIXELS_PER_BLOCK**2), np.inf, np.float32)
-        _lower(cloud.xyz, self.block_of_point, self.pixel_of_point, self.floors)
+    def __init__(self, keys: np.ndarray, counts: np.ndarray, grid_size: float) -> None:
+        self.keys, self.counts, self.grid_size = keys, counts, grid_size
+        self.pixel_size, self.block_size = grid_size * CELLS_PER_PIXEL, grid_size * CELLS_PER_BLOCK
+        self.positions = np.stack(np.divmod(keys, 2**32), axis=1) - _BLOCK_RANGE
 
     def blocks_in(self, box: Box) -> np.ndarray:
-        lines = (np.arange(box.x0, box.x1) + _BLOCK_RANGE) * 2**32 + _BLOCK_RANGE
-        begins, ends = np.searchsorted(self._keys, [lines + box.y0, lines + box.y1])
-        counts = ends - begins
-        return np.arange(counts.sum()) + np.repeat(ends - counts.cumsum(), counts)
+        return expand_runs(*keys_in(self.keys, box))
+
+    def blocks_of(self, xyz: np.ndarray) -> np.ndarray:
+        """The block that each point falls in, or -1."""
+        keys, _ = locate(xyz, None, self.pixel_size)
+        if not len(self.keys):
+            return np.full(len(xyz), -1)
+        blocks = np.minimum(self.keys.searchsorted(keys), len(self.keys) - 1)
+        return np.where(self.keys.take(blocks) == keys, blocks, -1)
 
     def raster(self, values: np.ndarray, box: Box) -> tuple[np.ndarray, Box]:
         """One image of the blocks' pixels, and the occupied part of the box, which it covers."""
@@ -75,13 +69,27 @@ class Scene:
         image[x, :, y, :] = values[blocks].reshape(-1, side, side)
         return image.reshape(len(image) * side, -1), box
 
-    def pixels_in(self, box: Box, rows: np.ndarray) -> np.ndarray:
-        """Where each of these points falls in the flattened raster of the box."""
-        return _raster_offsets(self.positions, self.block_of_point, self.pixel_of_point, rows, *box)
 
-    def rows_in(self, blocks: np.ndarray) -> np.ndarray:
-        """The points of these blocks, block after block."""
-        return _concatenate_runs(self._order, self._starts, blocks)
+def keys_in(keys: np.ndarray, box: Box) -> np.ndarray:
+    """Where each line of the box begins among the sorted keys, and where it ends."""
+    lines = (np.arange(box.x0, box.x1) + _BLOCK_RANGE) * 2**32 + _BLOCK_RANGE
+    return keys.searchsorted([lines + box.y0, lines + box.y1])
+
+
+def expand_runs(begins: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    counts = ends - begins
+    return np.arange(counts.sum()) + np.repeat(ends - counts.cumsum(), counts)
+
+
+def locate(
+    xyz: np.ndarray, usable: np.ndarray | None, pixel_size: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The key of each point's block, and its pixel in that block."""
+    keys, pixels = np.empty(len(xyz), np.int64), np.zeros(len(xyz), np.uint8)
+    _locate(
+        xyz, np.ones(len(xyz), np.bool_) if usable is None else usable, pixel_size, keys, pixels
+    )
+    return keys, pixels
 
 
 @exact_kernel
@@ -99,58 +107,3 @@ def _locate(
         side = index(PIXELS_PER_BLOCK)
         keys[i] = px // side << index(32) | py // side
         pixels[i] = px % side * side + py % side
-
-
-@exact_kernel
-def _sort_by_block(blocks: np.ndarray, count: int, order: np.ndarray) -> np.ndarray:
-    starts = np.zeros(count + 2, np.int64)
-    for block in blocks:
-        starts[index(block + 2)] += block >= 0
-    for block in range(2, count + 2):
-        starts[block] += starts[block - 1]
-    for row in range(len(blocks)):
-        if blocks[row] >= 0:
-            order[index(starts[index(blocks[row] + 1)])] = row
-            starts[index(blocks[row] + 1)] += 1
-    return starts[:-1]
-
-
-@exact_kernel
-def _lower(xyz: np.ndarray, blocks: np.ndarray, pixels: np.ndarray, floors: np.ndarray) -> None:
-    for i in range(len(xyz)):
-        if blocks[i] >= 0:
-            block = index(blocks[i])
-            floors[block, pixels[i]] = min(floors[block, pixels[i]], np.float32(xyz[i, 2]))
-
-
-@exact_kernel
-def _concatenate_runs(values: np.ndarray, starts: np.ndarray, runs: np.ndarray) -> np.ndarray:
-    total = 0
-    for run in runs:
-        total += starts[run + 1] - starts[run]
-    joined, filled = np.empty(total, values.dtype), index(0)
-    for run in runs:
-        for slot in range(index(starts[run]), index(starts[run + 1])):
-            joined[filled] = values[slot]
-            filled += index(1)
-    return joined
-
-
-@exact_kernel
-def _raster_offsets(
-    positions: np.ndarray,
-    blocks: np.ndarray,
-    pixels: np.ndarray,
-    rows: np.ndarray,
-    x0: int,
-    y0: int,
-    x1: int,
-    y1: int,
-) -> np.ndarray:
-    offsets, side = np.empty(len(rows), np.uint32), PIXELS_PER_BLOCK
-    for i in range(len(rows)):
-        block, pixel = index(blocks[rows[i]]), pixels[rows[i]]
-        x = (positions[block, 0] - x0) * side + pixel // side
-        y = (positions[block, 1] - y0) * side + pixel % side
-        offsets[i] = x * (y1 - y0) * side + y
-    return offsets

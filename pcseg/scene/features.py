@@ -1,51 +1,72 @@
 """What the network is told about each point."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from pcseg.card import Feature
-from pcseg.scene import terrain
-from pcseg.scene.blocks import PIXELS_PER_BLOCK, Box, Scene
+from pcseg.card import Card, Feature
+from pcseg.scene import fields, terrain, walls
+from pcseg.scene.blocks import PIXELS_PER_BLOCK, Box
+from pcseg.scene.scene import Scene
 from pcseg_plugins.cpu.jit import exact_kernel, fast_kernel, index
 
 _HIGHEST = 60  # pixels; heights beyond this all look alike
 
 
-def point_features(
-    scene: Scene, box: Box, rows: np.ndarray, names: Sequence[Feature]
-) -> np.ndarray:
+def point_features(scene: Scene, box: Box, rows: np.ndarray, card: Card) -> np.ndarray:
     """One row of features for each of `rows`, which lie in `box`."""
-    features = np.empty((len(rows), feature_count(names)), np.float32)
+    features = np.empty((len(rows), feature_count(card)), np.float32)
     column = 0
-    for name in names:
+    for name in card.features:
         _GROUPS[name].fill(scene, box, rows, features, column)
         column += _GROUPS[name].columns
+    for field in card.fields:
+        values = scene.cloud.field_or_nan(field.name)[rows]
+        columns = fields.field_columns(values, field, scene.whole.sample)
+        features[:, column : (column := column + fields.COLUMNS)] = columns
     return features
 
 
-def feature_count(names: Sequence[Feature]) -> int:
-    return sum(_GROUPS[name].columns for name in names)
+def feature_count(card: Card) -> int:
+    return sum(_GROUPS[name].columns for name in card.features) + fields.COLUMNS * len(card.fields)
+
+
+def _floor_around(scene: Scene, box: Box) -> tuple[np.ndarray, Box, tuple[slice, slice]]:
+    """The raster of lowest points within the terrain's reach, and the part near the box."""
+    side, whole = PIXELS_PER_BLOCK, scene.whole
+    floor, covered = whole.raster(whole.floors, box.grown(math.ceil(terrain.REACH / side)))
+    near = box.grown(math.ceil(terrain.NEAR_REACH / side)).within(covered)
+    x0, y0, x1, y1 = (np.subtract(near, covered[:2] * 2) * side).tolist()
+    return floor, near, np.s_[x0:x1, y0:y1]
 
 
 def _heights(scene: Scene, box: Box, rows: np.ndarray, features: np.ndarray, column: int) -> None:
-    side = PIXELS_PER_BLOCK
-    floor, covered = scene.raster(scene.floors, box.grown(math.ceil(terrain.REACH / side)))
-    near = box.grown(math.ceil(terrain.NEAR_REACH / side)).within(covered)
-    x0, y0, x1, y1 = (np.subtract(near, covered[:2] * 2) * side).tolist()
-    surfaces = np.stack(terrain.surfaces(floor, scene.pixel_size, np.s_[x0:x1, y0:y1]), axis=-1)
+    floor, near, window = _floor_around(scene, box)
+    surfaces = np.stack(terrain.surfaces(floor, scene.pixel_size, window), axis=-1)
     _fill_heights(
         scene.cloud.xyz, scene.pixels_in(near, rows), rows,
         surfaces.reshape(-1, terrain.SURFACES), np.float32(scene.pixel_size), features, column,
     )  # fmt: skip
 
 
+def _walls(scene: Scene, box: Box, rows: np.ndarray, features: np.ndarray, column: int) -> None:
+    floor, near, window = _floor_around(scene, box)
+    climbs = np.sqrt(np.minimum(walls.climbs(floor, scene.pixel_size, window), _HIGHEST)) / 2
+    climbs = climbs.repeat(walls.POOLING, axis=0).repeat(walls.POOLING, axis=1)
+    _fill_pixels(scene.pixels_in(near, rows), climbs.reshape(-1, walls.SUMMARIES), features, column)
+
+
 def _returns(scene: Scene, box: Box, rows: np.ndarray, features: np.ndarray, column: int) -> None:
     cloud = scene.cloud
     _fill_returns(
-        cloud.return_number, cloud.number_of_returns, scene.has_returns, rows, features, column
+        cloud.return_number,
+        cloud.number_of_returns,
+        scene.whole.has_returns,
+        rows,
+        features,
+        column,
     )
 
 
@@ -57,6 +78,7 @@ class _Group(NamedTuple):
 _GROUPS: dict[Feature, _Group] = {
     "heights": _Group(terrain.SURFACES, _heights),
     "returns": _Group(3, _returns),
+    "walls": _Group(walls.SUMMARIES, _walls),
 }
 
 
@@ -78,6 +100,13 @@ def _fill_heights(
             height = height if abs(height) < np.inf else np.float32(0)
             height = min(max(height, np.float32(-_HIGHEST)), np.float32(_HIGHEST))
             features[i, index(column + surface)] = height / np.sqrt(abs(height) + np.float32(0.1))
+
+
+@exact_kernel
+def _fill_pixels(pixels: np.ndarray, image: np.ndarray, features: np.ndarray, column: int) -> None:
+    for i in range(len(pixels)):
+        for band in range(walls.SUMMARIES):
+            features[i, index(column + band)] = image[pixels[i], band]
 
 
 @exact_kernel

@@ -1,33 +1,62 @@
-"""Height above the points that are known, or predicted, to be ground."""
+"""The surface of the points that are known, or predicted, to be ground."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from pcseg.parallel import map_ahead
-from pcseg.scene.blocks import GRID_OFFSET, PIXELS_PER_BLOCK, Box, Scene
+from pcseg.scene.blocks import GRID_OFFSET, PIXELS_PER_BLOCK, Box
+from pcseg.scene.scene import Scene
+from pcseg.scene.store import Store
 from pcseg.scene.tiling import tiles
 from pcseg_plugins.cpu.jit import exact_kernel, index
 
 _REACH = 128  # pixels that the ground is carried under roofs and canopy
+_PADDED = PIXELS_PER_BLOCK + 2
 
 
-def height_above_ground(
-    scene: Scene, is_ground: np.ndarray, threads: int | None = None
-) -> np.ndarray:
-    """In metres, for every point of the cloud. NaN where no ground is within reach."""
-    xyz, heights = scene.cloud.xyz, np.full(len(scene.cloud), np.nan, np.float32)
-    levels = np.zeros_like(scene.floors)
-    _mean_per_pixel(xyz, is_ground, scene.block_of_point, scene.pixel_of_point, levels)
+class Ground:
+    """First `add` the ground of each tile, then `fill`, then ask for heights."""
 
-    def measure(box: Box) -> None:
-        ground, covered = scene.raster(levels, box.grown(_REACH // PIXELS_PER_BLOCK))
-        corner = np.array(covered[:2]) * scene.block_size + GRID_OFFSET
-        rows = scene.rows_in(scene.blocks_in(box))
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.levels = store.new_raster()  # the mean z of each pixel's ground points
+        self._surface = store.new_raster(_PADDED)
+
+    def add(self, scene: Scene, rows: np.ndarray) -> None:
+        """These points are all the ground of their blocks. Threads may add other blocks."""
+        pixels = scene.block_of_point[rows] * PIXELS_PER_BLOCK**2 + scene.pixel_of_point[rows]
+        counts = np.bincount(pixels)
+        seen = np.flatnonzero(counts)
+        blocks, within = np.divmod(seen, PIXELS_PER_BLOCK**2)
+        blocks = self._store.keys.searchsorted(scene.keys)[blocks]
+        sums = np.bincount(pixels, scene.cloud.xyz[rows, 2])
+        self.levels()[blocks, within] = sums[seen] / counts[seen]
+
+    def fill(self, threads: int | None = None) -> None:
+        for _ in map_ahead(self._fill, tiles(self._store.own, points=2**62), threads):
+            pass
+
+    def surface(self, blocks: np.ndarray) -> np.ndarray:
+        """Like `levels()[blocks]`, with the gaps filled."""
+        padded = self._surface()[blocks].reshape(-1, _PADDED, _PADDED)
+        return padded[:, 1:-1, 1:-1].reshape(len(blocks), -1)
+
+    def heights(self, xyz: np.ndarray) -> np.ndarray:
+        """In metres. NaN outside the scene's blocks, and where no ground is within reach."""
+        store, heights = self._store, np.empty(len(xyz), np.float32)
+        surface = self._surface().reshape(-1, _PADDED, _PADDED)
+        _subtract(xyz, store.blocks_of(xyz), store.positions, surface, store.pixel_size, heights)
+        return heights
+
+    def _fill(self, box: Box) -> None:
+        store, side = self._store, PIXELS_PER_BLOCK
+        ground, covered = store.raster(self.levels(), box.grown(_REACH // side))
         # The second pass reaches the pixels that share no row or column with any ground.
-        _subtract(xyz, rows, _filled(_filled(ground)), corner, scene.pixel_size, heights)
-
-    for _ in map_ahead(measure, tiles(scene), threads):
-        pass
-    return heights
+        padded = np.pad(_filled(_filled(ground)), 1, mode="edge")
+        blocks = store.blocks_in(box)
+        x, y = (store.positions[blocks] - covered[:2]).T * side
+        squares = sliding_window_view(padded, (_PADDED, _PADDED))[x, y]
+        self._surface()[blocks] = squares.reshape(len(blocks), -1)
 
 
 def _filled(image: np.ndarray) -> np.ndarray:
@@ -63,35 +92,25 @@ def _span_gaps(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @exact_kernel
-def _mean_per_pixel(
-    xyz: np.ndarray, chosen: np.ndarray, blocks: np.ndarray, pixels: np.ndarray, means: np.ndarray
-) -> None:
-    sums, counts = np.zeros(means.shape), np.zeros(means.shape, np.uint32)
-    for i in range(len(xyz)):
-        if chosen[i] and blocks[i] >= 0:
-            sums[index(blocks[i]), pixels[i]] += xyz[i, 2]
-            counts[index(blocks[i]), pixels[i]] += 1
-    for block in range(len(means)):
-        for pixel in range(means.shape[1]):
-            count = counts[block, pixel]
-            means[block, pixel] = sums[block, pixel] / count if count else np.inf
-
-
-@exact_kernel
 def _subtract(
     xyz: np.ndarray,
-    rows: np.ndarray,
-    ground: np.ndarray,
-    corner: np.ndarray,
+    blocks: np.ndarray,
+    positions: np.ndarray,
+    surface: np.ndarray,
     pixel_size: float,
     heights: np.ndarray,
 ) -> None:
     """Bilinear between the pixels' centres."""
-    for row in rows:
-        x = min(max((xyz[row, 0] - corner[0]) / pixel_size - 0.5, 0), ground.shape[0] - 1.001)
-        y = min(max((xyz[row, 1] - corner[1]) / pixel_size - 0.5, 0), ground.shape[1] - 1.001)
+    for i in range(len(xyz)):
+        heights[i] = np.nan
+        if blocks[i] < 0:
+            continue
+        block = index(blocks[i])
+        x = (xyz[i, 0] - GRID_OFFSET) / pixel_size - positions[block, 0] * PIXELS_PER_BLOCK + 0.5
+        y = (xyz[i, 1] - GRID_OFFSET) / pixel_size - positions[block, 1] * PIXELS_PER_BLOCK + 0.5
         x0, y0, x1, y1 = index(x), index(y), index(x + 1), index(y + 1)
-        near = ground[x0, y0] * (y1 - y) + ground[x0, y1] * (y - y0)
-        far = ground[x1, y0] * (y1 - y) + ground[x1, y1] * (y - y0)
-        height = xyz[row, 2] - near * (x1 - x) - far * (x - x0)
-        heights[row] = height if abs(height) < np.inf else np.nan
+        near = surface[block, x0, y0] * (y1 - y) + surface[block, x0, y1] * (y - y0)
+        far = surface[block, x1, y0] * (y1 - y) + surface[block, x1, y1] * (y - y0)
+        height = xyz[i, 2] - near * (x1 - x) - far * (x - x0)
+        if abs(height) < np.inf:
+            heights[i] = height

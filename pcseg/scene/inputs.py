@@ -7,10 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcseg.card import Card
-from pcseg.scene.blocks import GRID_OFFSET, Box, Scene
+from pcseg.scene.blocks import GRID_OFFSET, Box
 from pcseg.scene.features import feature_count, point_features
 from pcseg.scene.pyramid import SHAPE_FEATURES, Level, build_pyramid
+from pcseg.scene.scene import Scene
 from pcseg_plugins.cpu.jit import fast_kernel, index
+
+_EVEN_STEPS = np.sqrt([2, 3, 5, 7])  # their multiples never repeat a fraction
 
 
 @dataclass(frozen=True)
@@ -22,23 +25,32 @@ class Tile:
 
 def input_widths(card: Card) -> tuple[int, int]:
     """How many features a cell has, and how many a point has."""
-    return SHAPE_FEATURES + feature_count(card.features), 3 + feature_count(card.features)
+    return SHAPE_FEATURES + feature_count(card), 3 + feature_count(card)
 
 
-def prepare_tile(scene: Scene, box: Box, card: Card, margin: float) -> Tile:
+def prepare_tile(scene: Scene, box: Box, card: Card, margin: float, turn: int = 0) -> Tile:
+    """Each `turn` but 0 sees the tile rotated and shifted, in the same way as every other tile."""
     context = box.grown(math.ceil(margin / scene.block_size))
     core = scene.blocks_in(box)
     around = np.setdiff1d(scene.blocks_in(context), core, assume_unique=True)
     rows, labelled = scene.rows_in(np.concatenate([core, around])), scene.counts[core].sum()
-    features = point_features(scene, context, rows, card.features)
-    origin = _origin(scene, box, core, card.levels)
-    return _tile(scene.cloud.xyz, rows, labelled, features, origin, card)
+    features = point_features(scene, context, rows, card)
+    xyz, middle = scene.cloud.xyz, _middle(scene, box)
+    coarsest = scene.grid_size * 2 ** (card.levels - 1)
+    angle, *shift = turn * _EVEN_STEPS % 1
+    if turn:
+        cos, sin = np.cos(2 * np.pi * angle), np.sin(2 * np.pi * angle)
+        rotation = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
+        xyz, middle = xyz @ rotation, middle @ rotation
+    # A corner of the world's coarsest grid close to the tile, so that float32 is enough.
+    origin = (np.floor(middle / coarsest) + shift) * coarsest + GRID_OFFSET
+    return _tile(xyz, rows, labelled, features, origin, card)
 
 
 def prepare_object(scene: Scene, card: Card) -> Tile:
     """A whole cloud to classify, centred on its median, which a stray cannot move."""
     rows, box = np.flatnonzero(scene.block_of_point >= 0), Box.around(scene.positions)
-    features = point_features(scene, box, rows, card.features)
+    features = point_features(scene, box, rows, card)
     origin = np.median(scene.cloud.xyz[rows], axis=0) + GRID_OFFSET
     return _tile(scene.cloud.xyz, rows, len(rows), features, origin, card)
 
@@ -75,13 +87,10 @@ def _join(arrays: list[np.ndarray]) -> np.ndarray:
     return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
 
 
-def _origin(scene: Scene, box: Box, blocks: np.ndarray, levels: int) -> np.ndarray:
-    """A corner of the world's coarsest grid close to the tile, so that float32 is enough."""
+def _middle(scene: Scene, box: Box) -> np.ndarray:
     x, y = (box.x0 + box.x1) / 2 * scene.block_size, (box.y0 + box.y1) / 2 * scene.block_size
-    floors = scene.floors[blocks]
-    z = np.median(floors[np.isfinite(floors)])
-    coarsest = scene.grid_size * 2 ** (levels - 1)
-    return np.floor(np.array([x, y, z]) / coarsest) * coarsest + GRID_OFFSET
+    floors = scene.whole.floors[scene.whole.blocks_in(box)]
+    return np.array([x, y, np.median(floors[np.isfinite(floors)])])
 
 
 @fast_kernel

@@ -26,7 +26,7 @@ def surfaces(floor: np.ndarray, pixel_size: float, near: tuple[slice, slice]) ->
 
     Pixels with no estimate are not finite.
     """
-    floor = _without_pits(floor, np.float32(pixel_size), 2)
+    floor = without_pits(floor, np.float32(pixel_size), 2)
     wide_footing = _wide_footing(floor, pixel_size)[near]
     floor = np.ascontiguousarray(floor[near])
     terrain, previous, last_radius, kept = floor, floor, 0, []
@@ -42,6 +42,11 @@ def surfaces(floor: np.ndarray, pixel_size: float, near: tuple[slice, slice]) ->
     return [floor, *kept, np.where(on_wide_object, wide_footing, terrain)]
 
 
+def pooled(floor: np.ndarray, side: int) -> np.ndarray:
+    lowest = np.minimum.reduce([floor[offset::side] for offset in range(side)])
+    return np.minimum.reduce([lowest[:, offset::side] for offset in range(side)])
+
+
 def _least_drop(growth: int) -> float:
     """As the window grows, a hillside sinks little by little, but an object drops by more."""
     return 0.6 + 0.5 * growth
@@ -49,11 +54,9 @@ def _least_drop(growth: int) -> float:
 
 def _wide_footing(floor: np.ndarray, pixel_size: float) -> np.ndarray:
     """The level on which each wide object stands, and infinity elsewhere."""
-    pooled = np.minimum.reduce([floor[offset::_POOLING] for offset in range(_POOLING)])
-    pooled = np.minimum.reduce([pooled[:, offset::_POOLING] for offset in range(_POOLING)])
     # Strays that kept each other company would drag down every large window that holds them.
-    pooled = _without_pits(pooled, np.float32(pixel_size), 6)
-    openings = np.stack(list(_openings(pooled, _POOLED_RADII)))
+    coarse = without_pits(pooled(floor, _POOLING), np.float32(pixel_size), 6)
+    openings = np.stack(list(_openings(coarse, _POOLED_RADII)))
     openings[np.isinf(openings)] = np.nan
     drops = -np.diff(openings, axis=0)
     # On a steep hill every drop is large, so one counts only if it stands out from the last.
@@ -93,7 +96,7 @@ def _slide(extreme: np.ufunc, image: np.ndarray, radius: int) -> np.ndarray:
 
 
 @exact_kernel
-def _without_pits(floor: np.ndarray, pixel_size: np.float32, least_company: int) -> np.ndarray:
+def without_pits(floor: np.ndarray, pixel_size: np.float32, least_company: int) -> np.ndarray:
     """Empty each pixel that too few others nearby come down to: it holds a low stray."""
     result = np.full_like(floor, np.inf)
     rows, columns = floor.shape

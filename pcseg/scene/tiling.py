@@ -6,14 +6,16 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from pcseg.card import TILE_POINTS
-from pcseg.scene.blocks import Box, Scene
+from pcseg.scene.blocks import Blocks, Box
 
 TILE_BLOCKS = 48  # along a side; bounds the terrain raster where points are sparse
 BATCH_POINTS = 50_000
 BATCH_TILES = 64
 
 
-def tiles(scene: Scene, tile_size: float | None = None, points: int = TILE_POINTS) -> Iterator[Box]:
+def tiles(
+    scene: Blocks, tile_size: float | None = None, points: int = TILE_POINTS
+) -> Iterator[Box]:
     """Halve the scene until every part is small enough. The cuts do not depend on the machine."""
     side = TILE_BLOCKS if tile_size is None else max(1, math.floor(tile_size / scene.block_size))
     pending = [np.arange(len(scene.counts))] if len(scene.counts) else []
@@ -35,7 +37,7 @@ def tiles(scene: Scene, tile_size: float | None = None, points: int = TILE_POINT
             pending += [blocks[~lower], blocks[lower]]
 
 
-def batches(scene: Scene, boxes: Iterable[Box]) -> Iterator[list[Box]]:
+def batches(scene: Blocks, boxes: Iterable[Box]) -> Iterator[list[Box]]:
     batch: list[Box] = []
     points = 0
     for box in boxes:

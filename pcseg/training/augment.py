@@ -4,31 +4,30 @@ from dataclasses import replace
 
 import numpy as np
 
-from pcseg.cloud import Cloud
+from pcseg.scene.fields import COLOURS
 from pcseg.training.config import Config
+from pcseg.training.crop import Crop, Relief
 
 
-def augment(
-    cloud: Cloud, allowed: np.ndarray, grid_size: float, rng: np.random.Generator
-) -> tuple[Cloud, np.ndarray]:
-    """The cloud is centred on the crop. Lengths are in cells, so they suit any grid."""
-    xyz = cloud.xyz @ (turn_and_stretch(rng) / grid_size)
+def augment(crop: Crop, noise: np.uint64, grid_size: float, rng: np.random.Generator) -> Crop:
+    """`noise` is the set of classes of a stray. Lengths are in cells, so they suit any grid."""
+    crop = _as_another_sensor_sees_it(_without_some_fields(crop, rng), grid_size, rng)
+    if rng.random() < 0.2:  # the edge of a survey
+        crop = crop[crop.turned_plan(rng)[0] < crop.reach / 2]
+    xyz = crop.cloud.xyz @ (turn_and_stretch(rng) / grid_size)
     if rng.random() < 0.5:
         xyz[:, 2] += _relief(xyz, rng)
     if rng.random() < 0.15:
         _misalign_strip(xyz, rng)
     if rng.random() < 0.25:
         xyz[:, 2] += rng.standard_normal(len(xyz), np.float32) * rng.uniform(0, 0.16)
-    if rng.random() < 0.25:
-        strays = rng.integers(len(xyz), size=rng.integers(1, 2 + min(len(xyz) // 1000, 40)))
-        xyz[strays, 2] += rng.choice([-1, -1, 1]) * (4 + rng.exponential(30, len(strays)))
-        allowed = allowed.copy()
-        allowed[strays] = 0
-    # Moves the crop against the grid.
-    cloud = replace(cloud, xyz=(xyz + rng.uniform(-8, 8, 3)) * grid_size)
-    if rng.random() < 0.35:
-        cloud = replace(cloud, number_of_returns=np.zeros_like(cloud.number_of_returns))
-    return cloud, allowed
+    if rng.random() < 0.3 and crop.density * grid_size**2 < 0.5:  # sparse scanners aim less well
+        xyz[:, :2] += rng.standard_normal((len(xyz), 2), np.float32) * rng.uniform(0, 0.5)
+    if rng.random() < 0.3 and len(xyz):
+        allowed = crop.allowed.copy()
+        allowed[_make_strays(xyz, crop.reach / grid_size, rng)] = noise
+        crop = replace(crop, allowed=allowed)
+    return crop.moved((xyz + rng.uniform(-8, 8, 3)) * grid_size)  # against the grid
 
 
 def share_to_keep(config: Config, rng: np.random.Generator) -> float:
@@ -46,6 +45,39 @@ def turn_and_stretch(rng: np.random.Generator) -> np.ndarray:
     )
 
 
+def _without_some_fields(crop: Crop, rng: np.random.Generator) -> Crop:
+    """Some crops lose them all, and the rest each field by chance. The colours go together."""
+    if not (fields := crop.cloud.fields):
+        return crop
+    odds = 1 if rng.random() < 0.15 else 0.1
+    colourless = rng.random() < odds
+    kept = [n for n in fields if not (colourless if n in COLOURS else rng.random() < odds)]
+    return replace(crop, cloud=replace(crop.cloud, fields={name: fields[name] for name in kept}))
+
+
+def _as_another_sensor_sees_it(crop: Crop, grid_size: float, rng: np.random.Generator) -> Crop:
+    """With no return numbers; then sometimes with last echoes only, or as photogrammetry."""
+    cloud, kind = crop.cloud, rng.random()
+    if kind > (0.5 if crop.density * grid_size**2 < 0.4 else 0.35) or not len(cloud):
+        return crop
+    plain = replace(crop, cloud=replace(cloud, number_of_returns=0 * cloud.number_of_returns))
+    if kind < 0.05:
+        return plain[cloud.return_number >= cloud.number_of_returns]
+    if kind < 0.12 and (cloud.number_of_returns > 1).any() and crop.density * grid_size**2 > 1.5:
+        return _outer_skin(plain, grid_size * rng.uniform(1, 2))
+    return plain
+
+
+def _outer_skin(crop: Crop, pixel_size: float) -> Crop:
+    """Cameras see nothing under a crown, and matching smooths what they do see."""
+    relief = Relief(crop.cloud.xyz, pixel_size)
+    pixels, z = relief.pixels(crop.cloud.xyz), crop.cloud.xyz[:, 2]
+    seen = z > relief.top[pixels] - 1.5 * pixel_size
+    pixels, z = pixels[seen], z[seen]
+    means = np.bincount(pixels, z)[pixels] / np.bincount(pixels)[pixels]
+    return crop[seen].lifted(0.4 * (means - z))
+
+
 def _relief(xyz: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """A slope and rolling hills, mostly gentle."""
     steepness = rng.random() ** 2 * 0.35
@@ -61,3 +93,19 @@ def _misalign_strip(xyz: np.ndarray, rng: np.random.Generator) -> None:
     """Where two flight strips overlap, half of the points lie a little off the others."""
     in_strip = (xyz[:, 0] > rng.uniform(-60, 20)) & (rng.random(len(xyz)) < 0.5)
     xyz[in_strip] += rng.normal(0, [0.3, 0.3, 0.12])
+
+
+def _make_strays(xyz: np.ndarray, reach: float, rng: np.random.Generator) -> np.ndarray:
+    """Move some points, scattered or in a clump, under the ground or into the sky."""
+    distances = np.hypot(*(xyz[:, :2] - rng.uniform(-reach, reach, 2)).T)
+    near = np.flatnonzero(distances < rng.choice([reach, reach, rng.uniform(4, 20)]))
+    rows = rng.permutation(near)[: int(2 ** rng.uniform(0, 5.5))]
+    relief = Relief(xyz, 12)
+    pixels, spread = relief.pixels(xyz[rows]), rng.exponential(rng.uniform(0.5, 40), len(rows))
+    if rng.random() < 0.65:
+        xyz[rows, 2] = (
+            relief.floor[pixels] - 1.5 - (rng.exponential(12) + spread) * rng.choice([0.15, 1])
+        )
+    else:
+        xyz[rows, 2] = relief.top[pixels] + 30 + rng.exponential(100) + spread
+    return rows

@@ -16,7 +16,8 @@ from pcseg.scene.inputs import input_widths
 from pcseg.training.config import Config
 from pcseg_models.network import Network, Problem, Settings
 
-FILE_NAME = "checkpoint.pt"
+FILE_NAME = "checkpoint.pt"  # the last of a run
+BEST_NAME = "best.pt"  # the one that validated best
 
 
 def network_settings(task: Task, architecture: str, values: dict[str, Any]) -> Settings:
@@ -51,6 +52,7 @@ class Checkpoint:
     step: int = 0
     minutes: float = 0
     optimisers: list[dict[str, Any]] = field(default_factory=list)
+    history: list[dict[str, float]] = field(default_factory=list)  # the rows of the log
 
     def save(self, path: Path) -> None:
         state = {
@@ -61,6 +63,7 @@ class Checkpoint:
             "step": self.step,
             "minutes": self.minutes,
             "optimisers": self.optimisers,
+            "history": self.history,
         }
         with atomic_write(path) as file:
             torch.save(state, file)
@@ -78,8 +81,8 @@ class Checkpoint:
             network = build_network(card)
             network.load_state_dict(state["network"])
             config = Config.model_validate_json(state["config"])
-            progress = (state[key] for key in ("fingerprint", "step", "minutes", "optimisers"))
-            return cls(card, config, network, *progress)
+            keys = "fingerprint", "step", "minutes", "optimisers", "history"
+            return cls(card, config, network, *(state[key] for key in keys))
         except PcsegError:
             raise
         except Exception as error:  # PyTorch raises many kinds for a damaged file

@@ -1,59 +1,53 @@
 """The settings of a training run."""
 
-import tomllib
-from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
+import tomli_w
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
 
-from pcseg.card import Feature, GridSize, PointClass, Strict, Task
+from pcseg.card import Feature, GridSize, Strict, Task
+from pcseg.class_map import ClassMap
 from pcseg.errors import PcsegError, explain
 
-Labels = dict[int, list[str]]  # the classes that a code may stand for; none means "ignore"
+Share = Annotated[float, Field(ge=0, le=1)]
+
+FILE_NAME = "config.toml"
 
 
-class Survey(Strict):
-    """What is special about the files in folders of one name."""
+class Pasting(Strict):
+    """The share of crops that get each kind of thing pasted on. For airborne scans."""
 
-    labels: Labels = {}
-    weight: PositiveFloat = 1
-    credit: str = ""
+    buildings: Share = 0
+    earthworks: Share = 0
+    halls: Share = 0
+    wires: Share = 0
 
 
-class Config(Strict):
+class Config(ClassMap):
+    """What is None, and the classes if there are none, are chosen from the data."""
+
     task: Task = "segment"
-    arch: str | None = None  # default: by the task
+    arch: str | None = None
     network: dict[str, Any] = {}
-    classes: list[PointClass] = []  # default: one for each code in the data
-    labels: Labels = {}
-    surveys: dict[str, Survey] = {}
-    features: list[Feature] | None = None  # default: by the task
-    grid_size: GridSize | None = None  # default: by the task
+    features: list[Feature] | None = None
+    fields: list[str] | None = None
+    grid_size: GridSize | None = None
     max_steps: PositiveInt | None = None
     max_minutes: PositiveFloat | None = None
-    learning_rate: PositiveFloat = 0.01
+    learning_rate: PositiveFloat | None = None
     batch_cells: PositiveInt = 20_000
-    crop_cells: PositiveInt = 3_500
+    crop_cells: PositiveInt | None = None
     input_dropout: float = Field(default=0, ge=0, lt=1)  # the highest share of points dropped
     thinning: float = Field(default=4, ge=1)  # most crops are made up to this many times sparser
     twins_from: NonNegativeInt | None = None  # the step from which crops come in pairs
     generated_share: float = Field(default=0, ge=0, lt=1)
-    hall_share: float = Field(default=0, ge=0, lt=1)
+    pasting: Pasting = Pasting()
     held_out_share: float = Field(default=0.1, ge=0, le=0.5)
     seed: int = Field(default=0, ge=0, lt=2**31)
 
     @property
     def architecture(self) -> str:
         return self.arch or {"segment": "kpconv-lite", "classify": "pointnet2-ssg"}[self.task]
-
-    @classmethod
-    def read(cls, path: Path) -> Self:
-        try:
-            return cls.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
-        except ValidationError as error:
-            raise PcsegError(f"{path}: {explain(error)}.") from error
-        except (OSError, ValueError) as error:
-            raise PcsegError(f"{path} cannot be read as a UTF-8 TOML file: {error}.") from error
 
     def overridden(self, **changes: Any) -> Self:
         """A copy with the changes that are not None."""
@@ -62,3 +56,15 @@ class Config(Strict):
             return self.model_validate(self.model_dump() | given)
         except ValidationError as error:
             raise PcsegError(f"{explain(error)}.") from error
+
+    def completed(self, **choices: Any) -> Self:
+        """A copy with these choices wherever it leaves one open."""
+        empty: dict[str, Any] = {"classes": [], "network": {}}
+        return self.overridden(
+            **{k: v for k, v in choices.items() if getattr(self, k) == empty.get(k)}
+        )
+
+    def to_toml(self) -> str:
+        settings = self.model_dump(mode="json", exclude_none=True)
+        settings["classes"] = [c.model_dump(exclude_defaults=True) for c in self.classes]
+        return tomli_w.dumps(settings)

@@ -1,21 +1,23 @@
 """What a task gives the training loop: batches to learn from, and a validation."""
 
-import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from pcseg.card import Card
-from pcseg.cloud import Cloud
 from pcseg.evaluation.metrics import Scores
 from pcseg.runtime import Runner
 from pcseg.scene.inputs import Tile, network_inputs
+from pcseg.spill import Spill
+from pcseg.training.config import Config
 from pcseg.training.labels import as_flags
 
 _FEWEST_CLOUDS = 2  # batch norm needs more than one row, even at the coarsest level
 _MOST_CLOUDS = 32
+_RARE = 0.02
+_HEAVIEST = 4
 
 # One view of some points or two, and the set of allowed classes of each row of logits.
 Sample = tuple[list[Tile], np.ndarray]
@@ -25,6 +27,7 @@ Sample = tuple[list[Tile], np.ndarray]
 class Batch:
     inputs: dict[str, np.ndarray]
     allowed: np.ndarray  # for each row of logits, which classes are right
+    weights: np.ndarray  # of each row in the loss
     twinned: bool  # the second half of the rows are the same points as the first, on another grid
 
 
@@ -36,21 +39,13 @@ class Course(NamedTuple):
 class Syllabus(Protocol):
     """A task's data, before it is known which card it is for: a new one or a checkpoint's."""
 
+    config: Config  # with all that the data decides
     fingerprint: int  # tells a resumed run that it has the same data
 
     def card_entries(self) -> dict[str, Any]:
-        """What the data and the config decide about a new card."""
+        """What the data decides about a new card, besides the config."""
 
-    def course(self, card: Card) -> Course: ...
-
-
-def fingerprint(training: Iterable[Cloud], validation: Iterable[Cloud]) -> int:
-    """Of the coordinates in metres and the labels, whatever the files' names and order."""
-    return sum(
-        zlib.crc32(cloud.codes.tobytes() + cloud.xyz.astype(np.float32).tobytes(), role)
-        for role, clouds in enumerate((training, validation))
-        for cloud in clouds
-    )
+    def course(self, card: Card, spill: Spill) -> Course: ...
 
 
 def fill_batch(samples: Iterator[Sample], cells: int, classes: int) -> Batch:
@@ -62,4 +57,12 @@ def fill_batch(samples: Iterator[Sample], cells: int, classes: int) -> Batch:
     views = len(taken[0][0])
     tiles = [sample[view] for view in range(views) for sample, _ in taken]
     allowed = np.concatenate([sets for _, sets in taken] * views)
-    return Batch(network_inputs(tiles), as_flags(allowed, classes), twinned=views == 2)
+    flags = as_flags(allowed, classes)
+    return Batch(network_inputs(tiles), flags, _weights(flags), twinned=views == 2)
+
+
+def _weights(allowed: np.ndarray) -> np.ndarray:
+    """A point weighs more if even the commonest of its classes is rare in the batch."""
+    flags = np.ascontiguousarray(allowed.T)  # NumPy reduces a short last axis slowly
+    commonest = (flags * flags.mean(axis=1, keepdims=True, dtype=np.float32)).max(axis=0)
+    return np.sqrt(_RARE / commonest).clip(1, _HEAVIEST)

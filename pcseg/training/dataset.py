@@ -1,5 +1,6 @@
-"""Labelled scans in memory, and the areas of them that are held out."""
+"""Labelled scans in a cache on disk, and the areas of them that are held out."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,15 +8,20 @@ from pathlib import Path
 import numpy as np
 
 from pcseg.card import Card
-from pcseg.cloud import Cloud
-from pcseg.io import ReadOptions, open_labelled, open_scan
-from pcseg.progress import Progress
-from pcseg.scene.blocks import Box, Scene
+from pcseg.class_map import Labels, survey_of
+from pcseg.cloud import Cloud, count_codes
+from pcseg.io import ReadOptions, open_labelled
+from pcseg.io.census import Census
+from pcseg.progress import Advance, Progress
+from pcseg.scene.blocks import Box
+from pcseg.scene.measures import Measures, measure
+from pcseg.scene.store import BYTES_PER_POINT, Part, Store
 from pcseg.scene.synthetic import generate_scene
-from pcseg.scene.tiling import tiles
-from pcseg.training.config import Config, Survey
-from pcseg.training.labels import allowed_classes
+from pcseg.spill import Spill
+from pcseg.training.labels import Allowed
 
+_SAMPLE_POINTS = 4_000
+_CENTRES = 2_000  # candidate centres of crops in each scan
 _HELD_OUT_BLOCKS = 4  # along the side of an area
 _MOST_HELD_OUT_AREAS = 300
 _FEWEST_POINTS = 20
@@ -23,30 +29,42 @@ _FEWEST_POINTS = 20
 
 @dataclass(frozen=True)
 class LabelledScan:
-    survey: str  # the name of its folder
-    cloud: Cloud
+    """What is known of a file before the grid is chosen."""
+
+    path: Path
+    count: int
     asprs: bool
+    units: str
+    fields: list[str]
+    census: Census
+    measures: Measures
 
 
 @dataclass
 class Example:
     survey: str
-    scene: Scene
-    allowed: np.ndarray
+    store: Store
+    allowed: Allowed
+    centres: Cloud  # for crops; the rarer a class, the likelier each of its points
     held_out: list[Box] = field(default_factory=list)
 
-    def rows_in(self, box: Box) -> np.ndarray:
-        return self.scene.rows_in(self.scene.blocks_in(box))
+    def is_held_out(self, xyz: np.ndarray) -> np.ndarray:
+        if not self.held_out:
+            return np.zeros(len(xyz), np.bool_)
+        blocks = np.concatenate([self.store.blocks_in(box) for box in self.held_out])
+        return np.isin(self.store.blocks_of(xyz), blocks, kind="table")
 
 
-def read_scans(
-    paths: Collection[Path], options: ReadOptions, progress: Progress, *, labelled: bool = True
+def survey_scans(
+    paths: Collection[Path], reading: ReadOptions, progress: Progress
 ) -> list[LabelledScan]:
     scans, notes = [], []
     with progress.stage("Reading", len(paths)) as advance:
         for path in paths:
-            with (open_labelled if labelled else open_scan)(path, options) as scan:
-                scans.append(LabelledScan(path.absolute().parent.name, scan.read(), scan.asprs))
+            with open_labelled(path, reading) as scan:
+                census = Census.of(scan, _SAMPLE_POINTS)
+                facts = scan.count, scan.asprs, scan.describe()["units"], scan.number_fields()
+                scans.append(LabelledScan(path, *facts, census, measure(census.sample, scan.count)))
                 notes += [f"{path}: {note}" for note in scan.notes]
             advance(1)
     if notes:
@@ -54,12 +72,38 @@ def read_scans(
     return scans
 
 
-def as_example(scan: LabelledScan, card: Card, config: Config) -> Example:
-    cloud = scan.cloud
-    labels = config.labels | config.surveys.get(scan.survey, Survey()).labels
-    allowed = allowed_classes(cloud.codes, card.classes, labels)
-    usable = cloud.is_trusted([*card.codes, *(code for code in labels if labels[code])])
-    return Example(scan.survey, Scene(cloud, card.grid_size, usable), allowed)
+def cache_scan(
+    known: LabelledScan,
+    card: Card,
+    meanings: Labels,
+    reading: ReadOptions,
+    spill: Spill,
+    advance: Advance,
+) -> Example:
+    allowed = Allowed(card.classes, meanings)
+    taught = [code for code in meanings if meanings[code]]
+
+    def pack(cloud: Cloud) -> tuple[Part, Cloud]:
+        usable = cloud.is_trusted(taught)
+        centres = _centres(cloud[usable], known.census.codes, allowed)
+        return Part.of(cloud, usable, card.grid_size, spill), centres
+
+    spill.expect(known.count * (BYTES_PER_POINT + 4 * len(card.fields)))
+    with open_labelled(known.path, reading.for_model(card)) as scan:
+        parts, centres = zip(*scan.map_parts(pack, None, advance), strict=True)
+    store = Store(parts, card.grid_size, spill)
+    return Example(survey_of(known.path), store, allowed, Cloud.concatenate(centres))
+
+
+def generated_example(seed: int, card: Card, allowed: Allowed) -> Example:
+    rng = np.random.default_rng(seed)
+    density = float(np.exp(rng.uniform(np.log(0.17), np.log(30))))
+    size = float(np.clip(300 / density**0.5, 80, 400))
+    cloud = generate_scene(
+        seed, size=size, density=density, bridge=rng.random() < 0.1, power_line=rng.random() < 0.2
+    )
+    centres = _centres(cloud, Counter(count_codes(cloud.codes)), allowed)
+    return Example("generated", Store.of(cloud, card.grid_size), allowed, centres)
 
 
 def hold_out(examples: Sequence[Example], share: float, seed: int) -> None:
@@ -67,25 +111,26 @@ def hold_out(examples: Sequence[Example], share: float, seed: int) -> None:
 
     An area is passed over if it is too small to score, or if training would miss it badly.
     """
-    areas = [
-        (example, box, np.count_nonzero(example.allowed[example.rows_in(box)]))
-        for example in examples
-        for box in tiles(example.scene, _HELD_OUT_BLOCKS * example.scene.block_size)
-    ]
-    total, held = sum(size for _, _, size in areas), 0
-    for chosen in np.random.default_rng(seed).permutation(len(areas))[:_MOST_HELD_OUT_AREAS]:
-        example, box, size = areas[chosen]
-        if (
-            held < share * total
-            and size >= _FEWEST_POINTS
-            and held + size <= (share + 0.25) * total
-        ):
-            example.held_out.append(box)
+    tables = []
+    for number, example in enumerate(examples):
+        squares = example.store.positions // _HELD_OUT_BLOCKS
+        squares, which = np.unique(squares, axis=0, return_inverse=True)
+        sizes = np.bincount(which.ravel(), example.store.counts, len(squares)).astype(np.int64)
+        tables.append(np.column_stack([0 * sizes + number, sizes, squares * _HELD_OUT_BLOCKS]))
+    areas = np.random.default_rng(seed).permutation(np.concatenate(tables))
+    total, held = areas[:, 1].sum(), 0
+    for number, size, x, y in areas[:_MOST_HELD_OUT_AREAS].tolist():
+        if held < share * total and _FEWEST_POINTS <= size <= (share + 0.25) * total - held:
+            examples[number].held_out.append(Box(x, y, x + _HELD_OUT_BLOCKS, y + _HELD_OUT_BLOCKS))
             held += size
 
 
-def generated_example(seed: int, card: Card) -> Example:
-    density = float(np.exp(np.random.default_rng(seed).uniform(np.log(0.4), np.log(30))))
-    cloud = generate_scene(seed, size=float(np.clip(330 / density**0.5, 80, 360)), density=density)
-    allowed = allowed_classes(cloud.codes, card.classes, {})
-    return Example("generated", Scene(cloud, card.grid_size), allowed)
+def _centres(cloud: Cloud, totals: Counter[int], allowed: Allowed) -> Cloud:
+    """This part's share of the centres of a scan that has these totals of each code."""
+    codes = np.array(sorted(totals), np.int64)
+    counts = np.array([totals[code] for code in codes])
+    sets = allowed(codes)
+    odds = (sets > 0) / np.sqrt((sets[:, None] == sets) @ counts)
+    rates = odds * _CENTRES / max(odds @ counts, 1e-9)
+    copies = np.random.default_rng(0).poisson(rates[codes.searchsorted(cloud.codes)])
+    return cloud[np.repeat(np.arange(len(cloud)), copies)]

@@ -17,6 +17,7 @@ from pcseg.training.team import Team
 from pcseg_models.network import Network
 
 DEFAULT_STEPS = 2_000
+LEARNING_RATE = 0.01
 _ALONE = Team()
 _TWIN_WEIGHT = 3
 
@@ -32,11 +33,12 @@ def share_done(run: Checkpoint) -> float:
     return min(1, max(by_steps, run.minutes / minutes if minutes else 0))
 
 
-def set_loss(logits: Tensor, allowed: Tensor) -> Tensor:
+def set_loss(logits: Tensor, allowed: Tensor, weights: Tensor | float = 1) -> Tensor:
     """Minus the log of the probability that a point is in any of its allowed classes."""
     # PyTorch reduces a short last axis slowly, so the classes go first.
     logits, allowed = logits.T.contiguous(), allowed.T.contiguous()
-    return (logits.logsumexp(0) - logits.masked_fill(~allowed, -1e4).logsumexp(0)).mean()
+    losses = logits.logsumexp(0) - logits.masked_fill(~allowed, -1e4).logsumexp(0)
+    return (losses * weights).mean()
 
 
 def disagreement(logits: Tensor, twins: Tensor) -> Tensor:
@@ -59,7 +61,7 @@ def descend(run: Checkpoint, course: Course, team: Team = _ALONE) -> Iterator[fl
                 return
             _set_mode(run.network, run.step, done)
             loss = _find_gradients(run.network, shared, batch, team)
-            rate = run.config.learning_rate
+            rate = run.config.learning_rate or LEARNING_RATE
             for optimiser in optimisers:
                 for group in optimiser.param_groups:
                     group["lr"] = rate * group["scale"] * learning_rate_factor(done)
@@ -76,7 +78,10 @@ def _find_gradients(network: Network, shared: nn.Module, batch: Batch, team: Tea
         # bfloat16 has float32's range, so the loss needs no scaling.
         with torch.autocast(team.device.type, torch.bfloat16, enabled=team.on_gpu):
             logits = shared(as_tensors(batch.inputs, team.device))
-        loss = set_loss(logits.float(), torch.from_numpy(batch.allowed).to(team.device))
+        targets = (
+            torch.from_numpy(part).to(team.device) for part in (batch.allowed, batch.weights)
+        )
+        loss = set_loss(logits.float(), *targets)
         steadiness = _TWIN_WEIGHT * disagreement(*logits.float().chunk(2)) if batch.twinned else 0
         (loss + steadiness + network.regulariser()).backward()
     except torch.OutOfMemoryError as error:

@@ -1,6 +1,7 @@
 """Learning one class for a whole cloud, from one folder of clouds for each class."""
 
 import itertools
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -14,17 +15,17 @@ from pcseg.cloud import Cloud
 from pcseg.errors import PcsegError
 from pcseg.evaluation.metrics import Scores
 from pcseg.evaluation.objects import class_names, scores_of_names
-from pcseg.io import ReadOptions
+from pcseg.io import ReadOptions, open_scan
 from pcseg.paths import as_text
 from pcseg.prediction.objects import classify_cloud, measured_points
 from pcseg.progress import Progress
 from pcseg.runtime import Runner
-from pcseg.scene.blocks import Scene
 from pcseg.scene.inputs import prepare_object
+from pcseg.scene.scene import Scene
+from pcseg.spill import Spill
 from pcseg.training.augment import share_to_keep, turn_and_stretch
 from pcseg.training.config import Config
-from pcseg.training.course import Batch, Course, Sample, fill_batch, fingerprint
-from pcseg.training.dataset import read_scans
+from pcseg.training.course import Batch, Course, Sample, fill_batch
 
 _CELLS_PER_RADIUS = 16  # of a typical object: the papers' unit sphere
 _JITTER = 0.1  # cells
@@ -38,6 +39,7 @@ class Objects:
         paths: Mapping[Path, Path],
         validation_paths: Mapping[Path, Path],
         config: Config,
+        base: Card | None,
         reading: ReadOptions,
         progress: Progress,
     ) -> None:
@@ -48,56 +50,65 @@ class Objects:
                 f"Training needs 2 to {MOST_CLASSES} classes, and the data has {len(names)}. "
                 "Put the clouds of each class in a folder of its name."
             )
-        if config.classes or config.labels or config.surveys or config.generated_share:
+        if (
+            config.classes
+            or config.labels
+            or config.surveys
+            or config.generated_share
+            or config.fields
+        ):
             raise PcsegError(
-                "To classify, the folders give the classes. Leave classes, labels, surveys and "
-                "generated_share out of --config."
+                "To classify, the folders give the classes. Leave classes, labels, surveys, "
+                "fields and generated_share out of --config."
             )
-        self._config = config
+        self.config = config
         self._clouds = _read(paths, reading, progress)
         self._unseen = _read(validation_paths, reading, progress) or self._hold_out()
-        self.fingerprint = fingerprint(
-            *(itertools.chain(*part.values()) for part in (self._clouds, self._unseen))
+        self.fingerprint = sum(
+            zlib.crc32(cloud.xyz.astype(np.float32).tobytes(), role)
+            for role, part in enumerate((self._clouds, self._unseen))
+            for cloud in itertools.chain(*part.values())
         )
+        self.config = config.completed(features=[], grid_size=self._fitting_grid_size())
         counts = (f"{name} {len(clouds):,}" for name, clouds in self._clouds.items())
         progress.note(f"Clouds to learn from: {', '.join(counts)}")
 
-    def card_entries(self) -> dict[str, Any]:
+    def _fitting_grid_size(self) -> float:
         radii = [
             np.quantile(np.linalg.norm(cloud.xyz - np.median(cloud.xyz, axis=0), axis=1), 0.99)
             for cloud in itertools.chain(*self._clouds.values())
         ]
-        fitting = max(0.001, float(f"{np.median(radii) / _CELLS_PER_RADIUS:.2g}"))
+        return max(0.001, float(f"{np.median(radii) / _CELLS_PER_RADIUS:.2g}"))
+
+    def card_entries(self) -> dict[str, Any]:
         return {
             "classes": [PointClass(name=name, codes=[n]) for n, name in enumerate(self._clouds)],
-            "features": self._config.features or [],
-            "grid_size": self._config.grid_size or fitting,
             "margin": 0,
         }
 
-    def course(self, card: Card) -> Course:
+    def course(self, card: Card, spill: Spill) -> Course:
         if (names := [point_class.name for point_class in card.classes]) != list(self._clouds):
             raise PcsegError(f"The run's classes are {', '.join(names)}. Give the same folders.")
         return Course(partial(self._batch, card), partial(_validate, self._unseen))
 
     def _hold_out(self) -> ByClass:
-        rng, unseen = np.random.default_rng(self._config.seed), {}
+        rng, unseen = np.random.default_rng(self.config.seed), {}
         for name, clouds in self._clouds.items():
-            count = min(int(np.ceil(self._config.held_out_share * len(clouds))), len(clouds) - 1)
+            count = min(int(np.ceil(self.config.held_out_share * len(clouds))), len(clouds) - 1)
             unseen[name] = [clouds.pop(rng.integers(len(clouds))) for _ in range(count)]
         return unseen
 
     def _batch(self, card: Card, step: int) -> Batch:
-        rng = np.random.default_rng([self._config.seed, step])
+        rng = np.random.default_rng([self.config.seed, step])
         samples = (self._sample(card, rng) for _ in itertools.count())
-        return fill_batch(samples, self._config.batch_cells, len(card.classes))
+        return fill_batch(samples, self.config.batch_cells, len(card.classes))
 
     def _sample(self, card: Card, rng: np.random.Generator) -> Sample:
         """Every class is as likely as any other."""
         number = int(rng.integers(len(card.classes)))
         clouds = self._clouds[card.classes[number].name]
         cloud = clouds[rng.integers(len(clouds))]
-        kept = int(np.ceil(len(cloud) * share_to_keep(self._config, rng)))
+        kept = int(np.ceil(len(cloud) * share_to_keep(self.config, rng)))
         cloud = cloud[rng.permutation(len(cloud))[:kept]]
         jitter = rng.normal(0, _JITTER * card.grid_size, cloud.xyz.shape)
         cloud = replace(cloud, xyz=(cloud.xyz - cloud.xyz[0]) @ turn_and_stretch(rng) + jitter)
@@ -107,10 +118,12 @@ class Objects:
 
 def _read(paths: Mapping[Path, Path], reading: ReadOptions, progress: Progress) -> ByClass:
     clouds: ByClass = {}
-    scans = read_scans(paths, reading, progress, labelled=False)
-    for (path, name), scan in zip(class_names(paths).items(), scans, strict=True):
-        cloud = measured_points(path, scan.cloud, las=scan.asprs)
-        clouds.setdefault(as_text(name), []).append(cloud)
+    with progress.stage("Reading", len(paths)) as advance:
+        for path, name in class_names(paths).items():
+            with open_scan(path, reading) as scan:
+                cloud = measured_points(path, scan.read(), las=scan.asprs)
+            clouds.setdefault(as_text(name), []).append(cloud)
+            advance(1)
     return dict(sorted(clouds.items()))
 
 

@@ -10,20 +10,23 @@ from pcseg.card import TILE_POINTS, Card
 from pcseg.errors import PcsegError, explain
 from pcseg.evaluation.metrics import Scores
 from pcseg.exporting import export
-from pcseg.io import ReadOptions, check_writable
+from pcseg.io import ReadOptions, atomic_write, check_writable
 from pcseg.paths import Paths, StrPath, as_paths, make_folder
 from pcseg.prediction.outputs import scans_with_places
 from pcseg.progress import SILENT, Progress
 from pcseg.runtime.model_file import MODEL_NAME
-from pcseg.runtime.torch_runner import TorchRunner, as_tensors, name_of
+from pcseg.runtime.torch_runner import as_tensors, name_of
+from pcseg.spill import Spill
 from pcseg.training.checkpoint import FILE_NAME, Checkpoint, build_network, network_settings
+from pcseg.training.config import FILE_NAME as CONFIG_NAME
 from pcseg.training.config import Config
 from pcseg.training.course import Course, Syllabus
 from pcseg.training.fitting import fit
-from pcseg.training.loop import descend, share_done
+from pcseg.training.loop import LEARNING_RATE, descend, share_done
 from pcseg.training.objects import Objects
 from pcseg.training.surveys import Surveys
 from pcseg.training.team import Team
+from pcseg.training.transfer import inherit, load_base, transplant
 from pcseg_models.network import Level
 
 _CALIBRATION_BATCHES = 3
@@ -44,6 +47,7 @@ def train(
     *,
     val: Paths = (),
     config: StrPath | None = None,
+    start_from: StrPath | None = None,
     task: str | None = None,
     arch: str | None = None,
     max_steps: int | None = None,
@@ -54,18 +58,22 @@ def train(
     reading: ReadOptions = ReadOptions(),
     progress: Progress = SILENT,
 ) -> Training:
-    """Train on labelled scans, and leave `checkpoint.pt` and `model.onnx` in the folder `out`."""
+    """Train on labelled scans, and leave `checkpoint.pt` and `model.onnx` in the folder `out`.
+
+    `start_from` fine-tunes a checkpoint, or with "aerial" the shipped model.
+    """
     checkpoint, model = Path(out) / FILE_NAME, Path(out) / MODEL_NAME
     team = Team.gather(device, threads, progress)
     progress = progress if team.leads else SILENT
     run = Checkpoint.load(checkpoint) if resume else None
-    chosen = _choose_config(run, config, task, arch, max_steps, max_minutes)
+    base = load_base(start_from) if start_from and not run else None
+    chosen = _choose_config(run, base, config, task, arch, max_steps, max_minutes)
     paths, validation_paths = scans_with_places(as_paths(data)), scans_with_places(as_paths(val))
     for_validation = {path.resolve() for path in validation_paths}
     paths = {path: place for path, place in paths.items() if path.resolve() not in for_validation}
     if not paths:
         raise PcsegError("No file is left to train on. Give some that are not in --val.")
-    if not resume and (checkpoint.exists() or model.exists()):
+    if not resume and any(map(Path.exists, (checkpoint, model))):
         raise PcsegError(f"{out} already holds a run. Pass --resume, or choose another --out.")
     make_folder(Path(out))
     check_writable(model, overwrite=True)
@@ -73,29 +81,33 @@ def train(
     # The sampler has a core of its own: OpenMP crawls when its threads must share theirs.
     torch.set_num_threads(max(1, team.threads - 1))
     read = Objects if chosen.task == "classify" else Surveys
-    syllabus = read(paths, validation_paths, chosen, reading, progress)
+    syllabus = read(paths, validation_paths, chosen, base.card if base else None, reading, progress)
     if run and run.fingerprint != syllabus.fingerprint:
         raise PcsegError(
             f"The run in {out} began on other points or labels. Repeat its command with --resume: "
             "the same data, --val, --label-field, --units and --crs."
         )
-    run, course = (run, syllabus.course(run.card)) if run else _start(syllabus, chosen)
-    run.config = chosen
-    if share_done(run) >= 1:
-        progress.note("The run has spent its budget. Raise --max-steps or --max-minutes to go on.")
-    if not team.leads:
-        steps = run.step + sum(1 for _ in descend(run, course, team))
-        return Training(checkpoint, model, steps, None, leader=False)
-    others = f", in {team.size} processes" if team.size > 1 else ""
-    progress.note(f"Training on {name_of(team.device)}{others}")
-    fit(run, course, team, checkpoint, progress)
-    scores = course.validate(TorchRunner(run.network, run.card, team.device))
+    with Spill(reading.temp_dir or Path(out)) as spill:
+        run, course = (
+            (run, syllabus.course(run.card, spill)) if run else _start(syllabus, base, spill)
+        )
+        run.config = syllabus.config
+        if share_done(run) >= 1:
+            progress.note("The run has spent its budget. Raise --max-steps or --max-minutes.")
+        if not team.leads:
+            steps = run.step + sum(1 for _ in descend(run, course, team))
+            return Training(checkpoint, model, steps, None, leader=False)
+        _save_choices(run.config, Path(out) / CONFIG_NAME, progress)
+        others = f", in {team.size} processes" if team.size > 1 else ""
+        progress.note(f"Training on {name_of(team.device)}{others}")
+        scores = fit(run, course, team, Path(out), progress)
     export(checkpoint, model, overwrite=True, progress=progress)
     return Training(checkpoint, model, run.step, scores)
 
 
 def _choose_config(
     run: Checkpoint | None,
+    base: Checkpoint | None,
     path: StrPath | None,
     task: str | None,
     arch: str | None,
@@ -104,9 +116,13 @@ def _choose_config(
 ) -> Config:
     config = Config.read(Path(path)) if path else run.config if run else Config()
     config = config.overridden(task=task, arch=arch)
-    network_settings(config.task, config.architecture, config.network)
-    config = config.overridden(arch=config.architecture)
     budget = {"max_steps", "max_minutes"}
+    if run:
+        config = config.completed(**run.config.model_dump(exclude=budget))
+    elif base:
+        config = inherit(config, base)
+    network_settings(config.task, config.architecture, config.network)
+    config = config.completed(arch=config.architecture, learning_rate=LEARNING_RATE)
     if run and config.model_dump(exclude=budget) != run.config.model_dump(exclude=budget):
         raise PcsegError(
             "A resumed run can change only its budget. Leave out --config, --task and --arch, "
@@ -118,19 +134,22 @@ def _choose_config(
     return unlimited.overridden(max_steps=max_steps, max_minutes=max_minutes)
 
 
-def _start(syllabus: Syllabus, config: Config) -> tuple[Checkpoint, Course]:
+def _start(syllabus: Syllabus, base: Checkpoint | None, spill: Spill) -> tuple[Checkpoint, Course]:
+    config = syllabus.config
     settings = network_settings(config.task, config.architecture, config.network)
     try:
         card = Card(
             task=config.task,
             architecture=config.architecture,
+            features=config.features or [],
+            grid_size=config.grid_size or 0,
             levels=settings.levels,
             tile_points=settings.tile_cells or TILE_POINTS,
             **syllabus.card_entries(),
         )
     except ValidationError as error:
         raise PcsegError(f"The config is not usable: {explain(error)}.") from error
-    course = syllabus.course(card)
+    course = syllabus.course(card, spill)
     samples = (as_tensors(course.batch(step).inputs) for step in range(_CALIBRATION_BATCHES))
     pyramids = [
         [Level(*(inputs[f"{name}{n}"] for name in Level._fields)) for n in range(card.levels)]
@@ -139,4 +158,16 @@ def _start(syllabus: Syllabus, config: Config) -> tuple[Checkpoint, Course]:
     settings = settings.calibrated(pyramids, card.grid_size)
     card = card.model_copy(update={"settings": settings.model_dump(mode="json")})
     torch.manual_seed(config.seed)
-    return Checkpoint(card, config, build_network(card), syllabus.fingerprint), course
+    network = build_network(card)
+    if base:
+        transplant(base, network, card)
+    return Checkpoint(card, config, network, syllabus.fingerprint), course
+
+
+def _save_choices(config: Config, target: Path, progress: Progress) -> None:
+    """A file that is there already may be the user's own."""
+    if not target.exists():
+        with atomic_write(target) as file:
+            file.write(b"# The settings of this run. Edit a copy, and give it to --config.\n\n")
+            file.write(config.to_toml().encode())
+        progress.note(f"Wrote these choices to {target}")

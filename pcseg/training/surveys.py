@@ -1,6 +1,8 @@
 """Learning a class for each point, from labelled scans."""
 
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -8,23 +10,23 @@ from typing import Any
 import numpy as np
 
 from pcseg.card import Card
-from pcseg.cloud import count_codes
-from pcseg.errors import PcsegError
+from pcseg.class_map import Survey, survey_of
 from pcseg.evaluation.metrics import Scores, confusion_matrix
 from pcseg.io import ReadOptions
 from pcseg.paths import as_text
-from pcseg.prediction.logits import logits_of
+from pcseg.prediction.logits import Answer, best_classes, map_logits
 from pcseg.progress import Progress
 from pcseg.runtime import Runner
 from pcseg.scene.blocks import CELLS_PER_BLOCK
 from pcseg.scene.tiling import tiles
-from pcseg.training.config import Config, Survey
-from pcseg.training.course import Course, fingerprint
-from pcseg.training.dataset import Example, as_example, hold_out, read_scans
-from pcseg.training.labels import certain_class, classes_for
+from pcseg.spill import Spill
+from pcseg.training import choices
+from pcseg.training.config import Config
+from pcseg.training.course import Course
+from pcseg.training.dataset import Example, cache_scan, hold_out, survey_scans
+from pcseg.training.labels import certain_class
 from pcseg.training.sampler import Sampler
 
-_GRID_SIZE = 0.5
 _MARGIN_BLOCKS = 2
 
 
@@ -34,69 +36,92 @@ class Surveys:
         paths: Collection[Path],
         validation_paths: Collection[Path],
         config: Config,
+        base: Card | None,
         reading: ReadOptions,
         progress: Progress,
     ) -> None:
-        self._config, self._progress = config, progress
-        folders = {path.absolute().parent.name for path in (*paths, *validation_paths)}
-        if unknown := set(config.surveys) - folders:
-            raise PcsegError(
-                f"The config describes the survey {min(unknown)!r}, but no file is in a folder "
-                f"of that name. The folders are {', '.join(sorted(folders))}."
-            )
-        self._scans = read_scans(paths, reading, progress)
-        self._unseen = read_scans(validation_paths, reading, progress)
-        self.fingerprint = fingerprint(
-            (scan.cloud for scan in self._scans), (scan.cloud for scan in self._unseen)
-        )
+        config.check_surveys([*paths, *validation_paths])
+        names = choices.MEASURED_FIELDS if config.fields is None else config.fields
+        self._scans = survey_scans(paths, replace(reading, fields=tuple(names)), progress)
+        self._unseen = survey_scans(validation_paths, reading, progress)
+        self._base, self._reading, self._progress = base, reading, progress
+        self.config = choices.choose(self._scans, config, base)
+        self.fingerprint = sum(scan.census.checksum for scan in self._scans)
+        self.fingerprint += 3 * sum(scan.census.checksum for scan in self._unseen)
 
     def card_entries(self) -> dict[str, Any]:
-        config, scans = self._config, self._scans
-        codes = {code for scan in scans for code in count_codes(scan.cloud.codes)}
-        las = all(scan.asprs for scan in scans)
-        sources = {config.surveys.get(s.survey, Survey()).credit or s.survey for s in scans}
-        grid_size = config.grid_size or _GRID_SIZE
+        config, scans, base = self.config, self._scans, self._base
+        surveys = {survey_of(scan.path) for scan in scans}
+        sources = {as_text(config.surveys.get(name, Survey()).credit or name) for name in surveys}
+        sources |= set(base.training_data if base else ())
+        sources |= {"generated scenes"} if config.generated_share else set()
         return {
-            "classes": config.classes or classes_for(codes - set(config.labels), las=las),
-            "features": ["heights", "returns"] if config.features is None else config.features,
-            "grid_size": grid_size,
-            "margin": _MARGIN_BLOCKS * CELLS_PER_BLOCK * grid_size,
-            "training_data": sorted(map(as_text, sources))
-            + ["generated scenes"] * (config.generated_share > 0),
+            "classes": config.classes,
+            "fields": choices.input_fields(scans, config.fields or [], base),
+            "margin": _MARGIN_BLOCKS * CELLS_PER_BLOCK * (config.grid_size or 0),
+            "training_data": sorted(sources),
+            "domain": choices.domain_of(scans, config, base),
         }
 
-    def course(self, card: Card) -> Course:
-        examples = [as_example(scan, card, self._config) for scan in self._scans]
-        unseen = [as_example(scan, card, self._config) for scan in self._unseen]
+    def course(self, card: Card, spill: Spill) -> Course:
+        scans = [*self._scans, *self._unseen]
+        meanings = [self.config.meanings(survey_of(scan.path)) for scan in scans]
+        with self._progress.stage("Caching", sum(scan.count for scan in scans)) as advance:
+            cached = [
+                cache_scan(scan, card, own, self._reading, spill, advance)
+                for scan, own in zip(scans, meanings, strict=True)
+            ]
+        examples, unseen = cached[: len(self._scans)], cached[len(self._scans) :]
         for example in unseen:
-            example.held_out = list(tiles(example.scene, points=card.tile_points))
+            example.held_out = list(tiles(example.store, points=card.tile_points))
         if not unseen:
-            hold_out(examples, self._config.held_out_share, self._config.seed)
-        sampler = Sampler(examples, card, self._config)
-        self._progress.note(_census(examples, card))
+            hold_out(examples, self.config.held_out_share, self.config.seed)
+        sampler = Sampler(examples, card, self.config)
+        for line in self._account(examples, card):
+            self._progress.note(line)
         return Course(sampler.batch, partial(_validate, unseen or examples))
 
-
-def _census(examples: Sequence[Example], card: Card) -> str:
-    """What will be learnt and what will not, so that a mistaken code shows before the work."""
-    counts, ignored, held_out = np.zeros(len(card.classes) + 1, int), set[int](), 0
-    for example in examples:
-        counts += np.bincount(certain_class(example.allowed) + 1, minlength=len(counts))
-        ignored |= count_codes(example.scene.cloud.codes[example.allowed == 0]).keys()
-        held_out += sum(len(example.rows_in(box)) for box in example.held_out)
-    classes = (f"{c.name} {n:,}" for c, n in zip(card.classes, counts[1:], strict=True))
-    return (
-        f"Files: {len(examples):,}. Points: {', '.join(classes)}. Held out: {held_out:,}. "
-        f"Ignored codes: {', '.join(map(str, sorted(ignored))) or 'none'}."
-    )
+    def _account(self, examples: Sequence[Example], card: Card) -> Iterator[str]:
+        """What was chosen and what will be learnt, so that a mistake shows before the work."""
+        config, counts, ignored = self.config, Counter[int](), set[int]()
+        for scan, example in zip(self._scans, examples, strict=True):
+            allowed = example.allowed(np.array(list(scan.census.codes)))
+            for code, classes, number in zip(
+                scan.census.codes, allowed, certain_class(allowed), strict=True
+            ):
+                counts[number] += scan.census.codes[code]
+                ignored |= set() if classes else {code}
+        held_out = sum(
+            e.store.counts[e.store.blocks_in(b)].sum() for e in examples for b in e.held_out
+        )
+        density = float(np.median([scan.measures.density for scan in self._scans]))
+        crop = ((config.crop_cells or 0) / choices.cells_per_column(density, config)) ** 0.5
+        units = "; ".join(sorted({scan.units for scan in self._scans}))
+        yield f"Files: {len(examples):,}, in {units}, with about {density:,.3g} points/m2"
+        yield "Points: " + ", ".join(f"{c.name} {counts[n]:,}" for n, c in enumerate(card.classes))
+        yield f"Ignored codes: {', '.join(map(str, sorted(ignored))) or 'none'}"
+        yield (
+            f"Validation: {len(self._unseen):,} files"
+            if self._unseen
+            else f"Held out: {held_out:,} points"
+        )
+        yield f"Inputs: {', '.join(card.inputs)}"
+        if unused := choices.unused_fields(self._scans, config):
+            yield f"Not used unless `fields` names them: {', '.join(unused)}"
+        yield f"Grid: {card.grid_size:g} m, with crops about {crop * card.grid_size:.3g} m wide"
 
 
 def _validate(examples: Sequence[Example], runner: Runner) -> Scores | None:
     """Through the code that predicts. Only points of one certain class count."""
     names = [point_class.name for point_class in runner.card.classes]
+
+    def count(example: Example, answer: Answer) -> np.ndarray:
+        truth = certain_class(example.allowed(answer.window.scene.cloud.codes[answer.rows]))
+        return confusion_matrix(truth, best_classes(answer.logits, runner.card), len(names))
+
     confusion = np.zeros((len(names), len(names)), np.int64)
     for example in examples:
-        for rows, logits in logits_of(example.scene, example.held_out, runner, threads=1):
-            truth = certain_class(example.allowed[rows])
-            confusion += confusion_matrix(truth, logits.argmax(axis=1), len(names))
+        confusion += sum(
+            map_logits(partial(count, example), example.store, example.held_out, runner, 1)
+        )
     return Scores(names, confusion) if confusion.any() else None

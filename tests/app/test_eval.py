@@ -9,7 +9,7 @@ from sklearn import metrics
 
 import pcseg
 from pcseg.evaluation.metrics import Scores, confusion_matrix
-from scans import write_las, write_ply
+from scans import codes_in, write_las, write_ply
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -76,13 +76,15 @@ def test_a_table_needs_one_class_for_each_cloud(cli, refused, village, rows, nam
 
 def test_a_model_sees_nothing_of_the_truth(tmp_path, village, shipped):
     codes = np.where(np.arange(len(village)) % 2, village.codes, 7)
+    codes[::50] = 9
     truth = write_las(tmp_path / "truth.las", village, codes=codes, withheld=codes == 6)
-    blind = pcseg.predict(write_las(tmp_path / "blind.las", village), model=shipped).codes
-    classes = np.array([-1, 0, 1, 2, 2, 2, 3, -1])
-    expected = metrics.confusion_matrix(classes[codes], classes[blind], labels=range(4))
+    blind = codes_in(pcseg.predict(write_las(tmp_path / "a.las", village), model=shipped).output)
+    classes = np.full(19, -1)
+    classes[[1, 2, 3, 4, 5, 6, 7, 18, 14]] = 0, 1, 2, 2, 2, 3, 4, 4, 5
+    expected = metrics.confusion_matrix(classes[codes], classes[blind], labels=range(6))
     scores = pcseg.evaluate(truth, model=shipped)
     np.testing.assert_array_equal(scores.confusion, expected)
-    assert scores.unscored == (codes == 7).sum()
+    assert scores.unscored == (codes == 9).sum()
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,8 @@ import pytest
 
 import pcseg
 from pcseg.runtime.torch_runner import TorchRunner
-from pcseg.scene.blocks import Scene
 from pcseg.scene.inputs import network_inputs, prepare_object, prepare_tile
+from pcseg.scene.scene import Scene
 from pcseg.scene.tiling import tiles
 from pcseg.training.checkpoint import Checkpoint
 from pcseg_models import ARCHITECTURES, CLASSIFIERS

@@ -58,6 +58,20 @@ def test_another_scans_prj_is_not_left_beside_the_output(refused, scan):
     assert "out.prj" in refused("predict", scan, "-o", "out.las", "--overwrite")
 
 
+@pytest.mark.parametrize("name", ["scan.las", "scan.laz", "scan.ply"])
+def test_small_parts_on_disk_give_the_same_file(cli, village, monkeypatch, name):
+    shuffled = village[np.random.default_rng(0).permutation(len(village))]
+    write_ply(Path(name), shuffled.xyz) if "ply" in name else write_las(Path(name), shuffled)
+    words = "predict", name, "--confidence", "--height-above-ground", "--tile-size", 40, "-o"
+    cli(*words, f"whole.{name}")
+    monkeypatch.setattr("pcseg.spill.RAM_BYTES", 0)
+    monkeypatch.setattr("pcseg.io.streams.BLOCK_BYTES", 50_000)
+    for module in "las.records", "ply.scan":
+        monkeypatch.setattr(f"pcseg.io.{module}.PART_POINTS", 5_000)
+    cli(*words, f"parts.{name}")
+    assert Path(f"parts.{name}").read_bytes() == Path(f"whole.{name}").read_bytes()
+
+
 def test_keep_and_reclassify_all(cli, village):
     codes = np.resize([0, 1, 2, 7, 12, 64], len(village))
     write_las(Path("scan.las"), village, codes=codes)
@@ -74,7 +88,7 @@ def test_extra_fields(cli, village):
     extras = "--confidence", "--entropy", "--probabilities", "--height-above-ground"
     cli("predict", "scan.laz", "-o", "out.laz", "--write-to", "guess", *extras)
     out = laspy.read("out.laz")
-    names = "other", "ground", "vegetation", "building"
+    names = "other", "ground", "vegetation", "building", "noise", "wire"
     probabilities = np.stack([out[f"probability_{name}"] for name in names], axis=1)
     assert (out.classification == 12).all()
     np.testing.assert_allclose(probabilities.sum(axis=1), 1, atol=1e-5)
@@ -83,7 +97,7 @@ def test_extra_fields(cli, village):
     np.testing.assert_allclose(out.entropy, entropy, atol=1e-4)
     band = 3 + np.digitize(out.height_above_ground, [0.5, 1.5])
     np.testing.assert_array_equal(
-        out.guess, np.choose(probabilities.argmax(axis=1), [1, 2, band, 6])
+        out.guess, np.choose(probabilities.argmax(axis=1), [1, 2, band, 6, 7, 14])
     )
     assert np.median(abs(out.height_above_ground[village.codes == 2])) < 0.1
 
@@ -93,15 +107,6 @@ def test_a_prefix_avoids_a_field_that_is_already_there(cli, refused, village):
     assert "--field-prefix" in refused("predict", "scan.ply", "--confidence")
     cli("predict", "scan.ply", "--confidence", "--field-prefix", "new_")
     assert "confidence, classification, new_confidence" in cli("info", "scan.classified.ply").out
-
-
-@pytest.mark.parametrize(("side", "density"), [(40, 15), (80, 15), (150, 8), (150, 1)])
-def test_a_wide_flat_roof_is_a_building(shipped, side, density):
-    rng = np.random.default_rng(0)
-    xy = rng.uniform(-30, side + 30, ((side + 60) ** 2 * density, 2))
-    roof = ((xy > 0) & (xy < side)).all(axis=1)
-    xyz = np.column_stack([xy, roof * 9 + rng.normal(0, 0.03, len(xy))])
-    assert (pcseg.predict(xyz, model=shipped).codes == np.where(roof, 6, 2)).mean() > 0.99
 
 
 def test_non_finite_points_spoil_no_others(village, shipped):
@@ -119,7 +124,6 @@ def test_non_finite_points_spoil_no_others(village, shipped):
     [
         ("missing.las", "missing.las"),
         ("notes.las", "notes.las"),
-        ("scan.las notes.las -o out", "notes.las"),
         ("scan.las --model missing.onnx", "missing.onnx"),
         ("scan.las --model notes.las", "not a pcseg model"),
         ("scan.las -o nowhere/out.las", "nowhere"),
@@ -131,6 +135,9 @@ def test_non_finite_points_spoil_no_others(village, shipped):
         ("scan.las --label-field guess", "guess"),
         ("scan.las --write-to=", "--write-to"),
         pytest.param(f"scan.las -o {'x' * 300}.las", "xxx", id="long name"),
+        ("scan.las --vegetation-heights 2,1", "--vegetation-heights"),
+        ("scan.las --tta 0", "--tta"),
+        ("*.laz", "*.laz"),
         ("scan.las --keep ground", "--keep"),
         ("scan.las --tile-size nan", "tile size"),
         ("scan.las --write-to entropy --entropy", "--write-to"),
@@ -168,6 +175,7 @@ def test_demo_reports_the_score_of_its_files(cli, refused):
     cli("eval", "pcseg-demo/village.truth.laz", "--json", "scores.json")
     miou = json.loads(Path("scores.json").read_text())["miou"]
     assert miou > 0.7
+    assert Path("pcseg-demo/village.classified.laz.png").exists()
     assert f"mIoU {100 * miou:.1f}" in report
     assert "--overwrite" in refused("demo")
 

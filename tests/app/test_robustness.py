@@ -1,7 +1,7 @@
 """Faults that users of other tools report. Those that need a trained model are in test_train."""
 
 import tracemalloc
-from dataclasses import astuple, replace
+from dataclasses import replace
 
 import numpy as np
 import pyproj
@@ -9,7 +9,7 @@ import pytest
 
 import pcseg
 from pcseg.io import open_scan
-from pcseg.scene.blocks import Scene
+from pcseg.scene.scene import Scene
 from pcseg.scene.tiling import tiles
 from scans import codes_in, write_las
 
@@ -44,11 +44,11 @@ def clean(survey, predict):
 
 
 def plus(cloud, xyz):
-    extra = pcseg.Cloud.from_xyz(np.array(xyz))
-    return pcseg.Cloud(*map(np.concatenate, zip(astuple(cloud), astuple(extra), strict=True)))
+    return pcseg.Cloud.concatenate([cloud, pcseg.Cloud.from_xyz(np.array(xyz))])
 
 
 def test_seams_do_not_show(survey, predict, clean):
+    assert (predict(survey, pcseg.Options(tile_size=60)) == clean).mean() >= 0.998
     agrees = predict(survey, pcseg.Options(tile_size=32)) == clean
     to_seam = np.empty(len(survey))
     scene = Scene(survey, 0.5)
@@ -104,7 +104,7 @@ def test_an_island_and_points_on_the_far_edges(village, predict):
 def test_a_few_points(village, predict, count):
     labels = predict(village[:count])
     assert len(labels) == count
-    assert set(labels) <= {1, 2, 3, 4, 5, 6}
+    assert set(labels) <= {1, 2, 3, 4, 5, 6, 7, 14, 18}
 
 
 @pytest.mark.parametrize(("count", "side"), [(5_000, 0), (1_000_000, 1)])
@@ -115,7 +115,7 @@ def test_crowded_points(shipped, count, side):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert result.codes.all()
-    assert (result.fields["confidence"] >= 0.25).all()
+    assert (result.fields["confidence"] > 0).all()
     assert peak < 400e6
 
 

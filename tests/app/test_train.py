@@ -1,6 +1,5 @@
 import json
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,15 +11,15 @@ import pcseg
 from pcseg.io import ReadOptions
 from pcseg.progress import SILENT
 from pcseg.runtime.torch_runner import TorchRunner
-from pcseg.scene.blocks import Scene
 from pcseg.scene.inputs import network_inputs, prepare_tile
+from pcseg.scene.scene import Scene
 from pcseg.scene.synthetic import generate_scene
 from pcseg.scene.tiling import tiles
+from pcseg.spill import Spill
 from pcseg.training import run as training
 from pcseg.training.checkpoint import Checkpoint
 from pcseg.training.config import Config
-from pcseg.training.dataset import LabelledScan, as_example, hold_out, read_scans
-from pcseg.training.halls import with_hall
+from pcseg.training.dataset import cache_scan, hold_out, survey_scans
 from pcseg.training.loop import disagreement, set_loss
 from pcseg.training.sampler import Sampler
 from scans import codes_in, write_las, write_ply
@@ -109,49 +108,44 @@ def test_a_run_that_is_stopped_and_resumed_ends_with_the_same_weights(cli, folde
     assert Checkpoint.load(Path("stopped/checkpoint.pt")).step == 10
 
 
-def test_held_out_areas_teach_nothing(folder, trained):
-    card, config = Checkpoint.load(trained.checkpoint).card, Config(batch_cells=3000)
-    scans = read_scans([folder / "tiles/36.laz"], ReadOptions(), SILENT)
-    example = as_example(scans[0], card, config)
+def example_of(path, trained):
+    run = Checkpoint.load(trained.checkpoint)
+    [scan] = survey_scans([path], ReadOptions(), SILENT)
+    return run, cache_scan(scan, run.card, run.config.meanings(), ReadOptions(), Spill(), print)
+
+
+def test_held_out_areas_teach_nothing(trained, village, tmp_path):
+    _, example = example_of(write_las(tmp_path / "a.las", village, codes=2), trained)
     hold_out([example], 0.5, seed=0)
-    example.allowed[:] = 0b01
+    held = np.zeros(len(village), bool)
     for box in example.held_out:
-        example.allowed[example.rows_in(box)] = 0b10
-    assert 0.2 < (example.allowed == 0b10).mean() < 0.8
-    sampler = Sampler([example], card, config)
+        corners = np.reshape(box, (2, 2)) * 8 + 0.005
+        held |= ((village.xyz[:, :2] > corners[0]) & (village.xyz[:, :2] < corners[1])).all(axis=1)
+    assert 0.2 < held.mean() < 0.8
+    run, marked = example_of(write_las(tmp_path / "b.las", village, codes=2 + 4 * held), trained)
+    marked.held_out = example.held_out
+    sampler = Sampler([marked], run.card, run.config)
     assert not any(sampler.batch(step).allowed[:, 1].any() for step in range(5))
 
 
-def test_a_stray_does_not_get_the_only_real_area_held_out(trained, village):
+def test_a_stray_does_not_get_the_only_real_area_held_out(trained, village, tmp_path):
     plot = village[(village.xyz[:, :2] < 22).all(axis=1)]
     plot.xyz[0] -= 500
-    card = Checkpoint.load(trained.checkpoint).card
+    _, example = example_of(write_las(tmp_path / "plot.las", plot, codes=2), trained)
     for seed in range(4):
-        example = as_example(LabelledScan("plot", plot, True), card, Config())
         hold_out([example], 0.1, seed)
         assert example.held_out == []
 
 
 def test_twins_are_the_same_points_on_another_grid(folder, trained):
-    card, config = Checkpoint.load(trained.checkpoint).card, Config(batch_cells=3000, twins_from=1)
-    scans = read_scans([folder / "tiles/36.laz"], ReadOptions(), SILENT)
-    sampler = Sampler([as_example(scans[0], card, config)], card, config)
+    run, example = example_of(folder / "tiles/36.laz", trained)
+    sampler = Sampler([example], run.card, run.config.overridden(twins_from=1))
     assert not sampler.batch(0).twinned
     batch = sampler.batch(1)
     first, second = np.split(batch.inputs["point_features"], 2)
     np.testing.assert_array_equal(*np.split(batch.allowed, 2))
     assert np.corrcoef(first[:, 7], second[:, 7])[0, 1] > 0.9  # height above the terrain
     assert not np.allclose(first[:, :3], second[:, :3])  # offset in the cell
-
-
-def test_a_pasted_hall_hides_what_it_covers_and_changes_nothing_else(village):
-    cloud = replace(village, xyz=village.xyz - np.median(village.xyz, axis=0))
-    raised, allowed = with_hall(cloud, np.ones(len(cloud), np.uint64), 3, np.random.default_rng(0))
-    roof = allowed == 0b1000
-    assert 0.02 < roof.mean() < 0.8
-    assert (raised.number_of_returns[roof] == 1).all()
-    assert raised.xyz[roof, 2].min() > np.quantile(cloud.xyz[:, 2], 0.1)
-    assert set(map(tuple, raised.xyz[~roof])) <= set(map(tuple, cloud.xyz))
 
 
 def test_disagreement_is_the_mean_of_both_divergences():
@@ -208,6 +202,8 @@ def test_ply_labels_start_at_zero_and_seven_is_no_noise(cli, folder, village):
         ("tiles --out new", "network = { widths = [8] }", "encoder_blocks"),
         ("tiles --out new", "labels = { 9 = ['water'] }", "water"),
         ("tiles --out new", "[surveys.elsewhere]", "elsewhere"),
+        ("tiles --out new", "fields = ['red']", "red"),
+        ("tiles --out new --from nowhere", "", "nowhere"),
         ("blank.las --out new", "", "classified"),
     ],
 )

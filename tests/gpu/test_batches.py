@@ -12,7 +12,7 @@ from pcseg.prediction import logits
 from pcseg.runtime.budget import Appetite
 from pcseg.runtime.loading import read_model
 from pcseg.runtime.torch_runner import TorchRunner
-from pcseg.scene.blocks import Scene
+from pcseg.scene.store import Store
 from pcseg.scene.synthetic import generate_scene
 from pcseg.scene.tiling import tiles
 
@@ -24,7 +24,7 @@ def card():
 
 @pytest.fixture(scope="module")
 def scene():
-    return Scene(generate_scene(3, size=64, density=1), 0.5)
+    return Store.of(generate_scene(3, size=64, density=1), 0.5)
 
 
 def echo(card, memory, batches):
@@ -41,7 +41,7 @@ def echo(card, memory, batches):
 
 def answers(scene, runner, budget):
     runner.budget = budget
-    parts = logits.logits_of(scene, tiles(scene, 16), runner, threads=2)
+    parts = logits.map_logits(lambda answer: answer[1:], scene, tiles(scene, 16), runner, 2)
     return [np.concatenate(side) for side in zip(*parts, strict=True)]
 
 

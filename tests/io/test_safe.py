@@ -69,8 +69,9 @@ def test_a_read_only_folder_is_refused_early(tmp_path):
         check_writable(tmp_path / "out", overwrite=False)
 
 
-@pytest.mark.parametrize(("name", "fix"), [("a.las", "Make room"), ("a.laz", "TMPDIR")])
+@pytest.mark.parametrize(("name", "fix"), [("a.las", "Make room"), ("a.laz", "--temp-dir")])
 def test_too_little_space_is_refused_early(make_las, relabel, monkeypatch, name, fix):
+    monkeypatch.setattr("pcseg.spill.RAM_BYTES", 0)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=5000))
     with pytest.raises(PcsegError, match=f"are free.*{fix}"):
         relabel(make_las(name), "b.las")

@@ -3,8 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pcseg.cloud import Cloud
-from pcseg.scene.blocks import GRID_OFFSET, Box, Scene
+from pcseg.scene.blocks import GRID_OFFSET, Box
 from pcseg.scene.grouping import group
+from pcseg.scene.scene import Scene
 from pcseg.scene.tiling import batches, tiles
 
 

@@ -3,10 +3,12 @@ import pytest
 from scipy import ndimage
 
 from pcseg.cloud import Cloud
-from pcseg.scene import terrain
-from pcseg.scene.blocks import Scene
+from pcseg.runtime.loading import read_model
+from pcseg.scene import terrain, walls
 from pcseg.scene.features import point_features
-from pcseg.scene.ground import height_above_ground
+from pcseg.scene.ground import Ground
+from pcseg.scene.scene import Scene
+from pcseg.scene.store import Store
 from pcseg.scene.synthetic import generate_scene
 from pcseg.scene.tiling import tiles
 
@@ -48,23 +50,41 @@ def test_a_cluster_of_low_strays_spoils_only_its_own_pixels():
 
 def test_features_do_not_depend_on_the_tile():
     scene = Scene(generate_scene(24, size=380, density=0.5), 0.5)
-    results = np.empty((2, len(scene.cloud), terrain.SURFACES))
+    results = np.empty((2, len(scene.cloud), terrain.SURFACES + 3 + walls.SUMMARIES))
+    card = read_model(None).card
     for result, tile_size in zip(results, (None, 64), strict=True):
         for box in tiles(scene, tile_size):
             rows = scene.rows_in(scene.blocks_in(box))
-            result[rows] = point_features(scene, box, rows, ["heights"])
+            result[rows] = point_features(scene, box, rows, card)
     np.testing.assert_array_equal(*results)
+
+
+def test_a_roof_is_reached_by_walls_and_a_terrace_is_not():
+    floor = np.zeros((240, 240), np.float32)
+    floor[60:100, 60:180] = floor[140:180, 60:180] = 6
+    floor[140:180, :60] = np.linspace(0, 6, 60)  # a ramp
+    least, _, median = np.moveaxis(walls.climbs(floor, 1, np.s_[0:240, 0:240]), -1, 0)
+    expected = np.zeros((120, 120))
+    expected[30:50, 30:90] = 6
+    np.testing.assert_array_equal(least[25:], expected[25:])
+    assert (median[72:88, 50:88] == 6).all()
+
+
+def height_above_ground(cloud, is_ground):
+    ground = Ground(Store.of(cloud, 0.5))
+    ground.add(Scene(cloud, 0.5), np.flatnonzero(is_ground))
+    ground.fill()
+    return ground.heights(cloud.xyz)
 
 
 def test_height_above_ground_follows_a_slope_under_a_roof():
     x, y = np.random.default_rng(0).uniform(0, 100, (2, 100_000))
     height = 7.0 * ((abs(x - 50) < 20) & (abs(y - 40) < 25))
     cloud = Cloud.from_xyz(np.stack([x + 6e5, y - 3e6, 900 + 0.4 * x - 0.2 * y + height], axis=1))
-    error = abs(height_above_ground(Scene(cloud, 0.5), height == 0) - height)
+    error = abs(height_above_ground(cloud, height == 0) - height)
     assert error.mean() < 0.03
     assert np.quantile(error, 0.999) < 0.3
 
 
 def test_height_is_unknown_without_ground():
-    scene = Scene(Cloud.from_xyz(np.ones((3, 3))), 0.5)
-    assert np.isnan(height_above_ground(scene, np.zeros(3, bool))).all()
+    assert np.isnan(height_above_ground(Cloud.from_xyz(np.ones((3, 3))), np.zeros(3, bool))).all()

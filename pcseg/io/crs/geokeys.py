@@ -25,11 +25,16 @@ def from_geokeys(directory: bytes, doubles: bytes) -> Reference:
     planar = _is_epsg(projected) or keys.keys() & {_MODEL, _PROJECTION_METHOD, _XY_UNIT}
     geographic = keys.get(_MODEL) == _GEOGRAPHIC_MODEL or (_GEOGRAPHIC_CRS in keys and not planar)
     if geographic and not _is_epsg(projected):
-        return Reference(_name(keys.get(_GEOGRAPHIC_CRS)), DEGREE, vertical)
+        name = _name(keys.get(_GEOGRAPHIC_CRS))
+        return Reference(name, DEGREE, vertical, definition=name)
     horizontal = (
         _unit(keys.get(_XY_UNIT)) or _own_unit(entries, doubles) or _look_up(projected).horizontal
     )
-    return Reference(_name(projected), horizontal, vertical, mercator=projected in _MERCATORS)
+    own = (directory + doubles).hex() if _PROJECTION_METHOD in keys else ""
+    return Reference(
+        _name(projected), horizontal, vertical, mercator=projected in _MERCATORS,
+        definition=_name(projected) if _is_epsg(projected) else own,
+    )  # fmt: skip
 
 
 def _is_epsg(code: int | None) -> bool:

@@ -1,7 +1,7 @@
 """The little that pcseg needs to know about a coordinate reference system."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 
@@ -39,6 +39,11 @@ class Reference:
     vertical: Unit | None = None
     mercator: bool = False
     geocentric: bool = False
+    definition: str = field(default="", compare=False)  # of a real CRS, as the file gave it
+
+    @property
+    def is_angular(self) -> bool:
+        return self.xy == DEGREE or self.mercator
 
     @property
     def xy(self) -> Unit:

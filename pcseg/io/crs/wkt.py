@@ -6,6 +6,7 @@ PROJ rejects some WKT found in real files and is slow to load, and the units are
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 from pcseg.io.crs.reference import DEGREE, Reference, Unit, unit_named
 
@@ -13,7 +14,8 @@ _TOKEN = re.compile(r'"((?:[^"]|"")*)"|([^\s"\[\](),]+)\s*([\[(])?|([\])])')
 _MERCATOR = re.compile(
     r"(pseudo|web|world|global).mercator|mercator.auxiliary|popular.visuali", re.IGNORECASE
 )
-_PLANAR = {"PROJCS", "PROJCRS", "PROJECTEDCRS", "LOCAL_CS", "ENGCRS", "ENGINEERINGCRS"}
+_LOCAL = {"LOCAL_CS", "ENGCRS", "ENGINEERINGCRS"}
+_PLANAR = {"PROJCS", "PROJCRS", "PROJECTEDCRS", *_LOCAL}
 _GEODETIC = {"GEOGCS", "GEOGCRS", "GEOGRAPHICCRS", "GEOCCS", "GEODCRS", "GEODETICCRS"}
 _VERTICAL = {"VERT_CS", "VERTCS", "VERTCRS", "VERTICALCRS"}
 _MAX_DEPTH = 32
@@ -40,7 +42,8 @@ def from_wkt(text: str) -> Reference:
     system = next(root.find(_PLANAR | _GEODETIC), _Node(""))
     lengths = _lengths(system)
     name = next((node.values[0] for node in (*root.children, system) if node.values), "")
-    named = Reference("".join(filter(str.isprintable, name)))
+    real = system.keyword in (_PLANAR | _GEODETIC) - _LOCAL
+    named = Reference("".join(filter(str.isprintable, name)), definition=text if real else "")
     if system.keyword in _GEODETIC:
         cartesian = any("cartesian" in str(cs.values).lower() for cs in system.find({"CS"}))
         if cartesian or system.keyword == "GEOCCS":
@@ -64,6 +67,20 @@ def from_pyproj(definition: str) -> Reference:
         return from_wkt(pyproj.CRS(definition).to_wkt())
     except pyproj.exceptions.CRSError:
         return Reference()
+
+
+@cache
+def identify(definition: str) -> str:
+    """The same for all the ways to state one horizontal CRS, as far as PROJ can tell."""
+    import pyproj
+
+    try:
+        crs = pyproj.CRS(definition)
+    except pyproj.exceptions.CRSError:
+        return definition
+    crs = (crs.sub_crs_list or [crs])[0]
+    crs = crs.source_crs if crs.is_bound and crs.source_crs else crs
+    return str(crs.to_epsg() or crs.to_wkt())
 
 
 def _parse(text: str) -> _Node:

@@ -8,7 +8,7 @@ import numpy as np
 from pcseg.cloud import Cloud
 from pcseg.errors import PcsegError
 from pcseg.io.paths import LAS_SUFFIXES
-from pcseg.io.safe import atomic_write
+from pcseg.safe import atomic_write
 
 _SCALE = 0.001
 _UTM_31_NORTH = 32631

@@ -13,7 +13,7 @@ from pcseg.io.faults import Fault, wrong_count
 from pcseg.io.las.chunks import Chunk, batches
 from pcseg.io.las.compression import Compression, decoding
 from pcseg.io.las.header import Header
-from pcseg.io.streams import Spans, blocks, read_at
+from pcseg.io.streams import BLOCK_BYTES, Spans, blocks, read_at
 
 _CLOSING_BYTES = 8  # more than any encoder adds after a chunk's last point
 _MOST_POINTS_COUNTED = 100_000
@@ -45,7 +45,7 @@ def _with_laszip(file: BinaryIO, header: Header) -> Spans:
     command = [sys.executable, "-P", script, file.name, str(header.count), str(header.point_size)]
     with Popen(command, stdout=PIPE, stderr=DEVNULL) as child:
         assert child.stdout
-        for span in blocks(header.count, header.point_size):
+        for span in blocks(header.count, header.point_size, 16 * BLOCK_BYTES):
             rows = np.empty((span.stop - span.start, header.point_size), np.uint8)
             if (size := child.stdout.readinto(rows)) != rows.size:  # type: ignore[attr-defined]
                 raise wrong_count(header.count, f"about {span.start + size // header.point_size}")

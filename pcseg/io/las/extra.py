@@ -11,10 +11,13 @@ from pcseg.io.las.header import STANDARD_SIZES, Header
 from pcseg.io.las.points import standard_names
 from pcseg.io.las.vlr import EXTRA_BYTES, c_string, with_payload
 from pcseg.io.scan import FieldTypes, check_fillable
+from pcseg.io.streams import column
 
 _DESCRIPTOR = struct.Struct("<2xBB32s156x")
+_SCALING = struct.Struct("<112xd16xd48x")  # in a descriptor
+_COLOUR_AT = {2: 20, 3: 28, 5: 28, 7: 30, 8: 30, 10: 30}  # by point format
 _TYPES = [np.dtype(f"<{code}") for code in "BbHhIiQqfd"]  # data types 1 to 10
-_OPTIONS_BYTE, _HAS_LIMITS, _IS_SCALED = 3, 0x06, 0x18
+_OPTIONS_BYTE, _HAS_LIMITS, _HAS_SCALE, _HAS_OFFSET = 3, 0x06, 0x08, 0x10
 _MAX_NAME_BYTES = 32
 
 
@@ -23,15 +26,45 @@ class Slot(NamedTuple):
     offset: int
     size: int
     dtype: np.dtype | None  # None unless the bytes are one plain number
+    scaled: tuple[np.dtype, float, float] | None = None  # or else a type, its scale and its offset
+
+    def values(self, rows: np.ndarray) -> np.ndarray:
+        """A writable view of a plain number."""
+        return column(rows, self.offset, np.dtype(self.dtype))
+
+    def measured(self, rows: np.ndarray) -> np.ndarray:
+        dtype, scale, shift = self.scaled or (np.dtype(self.dtype), 1.0, 0.0)
+        with np.errstate(all="ignore"):
+            return (column(rows, self.offset, dtype) * scale + shift).astype(np.float32)
+
+
+def number_slots(header: Header) -> list[Slot]:
+    """Intensity, colour and the extra fields that hold one number."""
+    word, standard = np.dtype("<u2"), {"intensity": 12}
+    if start := _COLOUR_AT.get(header.point_format):
+        bands = ("red", "green", "blue", "nir")[: 3 + (header.point_format in (8, 10))]
+        standard |= {band: start + 2 * number for number, band in enumerate(bands)}
+    extras = [s for s in slots(header) if s.offset + s.size <= header.point_size]
+    return [
+        *(Slot(name, offset, 2, word) for name, offset in standard.items()),
+        *(slot for slot in extras if slot.dtype or slot.scaled),
+    ]
 
 
 def slots(header: Header) -> list[Slot]:
     found, offset = [], STANDARD_SIZES[header.point_format]
-    for kind, options, name in _DESCRIPTOR.iter_unpack(_descriptors(header)):
+    records = [layout.iter_unpack(_descriptors(header)) for layout in (_DESCRIPTOR, _SCALING)]
+    for (kind, options, name), (scale, shift) in zip(*records, strict=True):
         more_values, index = divmod(kind - 1, len(_TYPES))
         size = _TYPES[index].itemsize * (1 + more_values) if kind else options
-        dtype = None if more_values or options & _IS_SCALED else _TYPES[index]
-        found.append(Slot(c_string(name).decode(errors="replace"), offset, size, dtype))
+        dtype, scaled = None if more_values else _TYPES[index], None
+        if dtype and options & (_HAS_SCALE | _HAS_OFFSET):
+            scale, shift = (
+                scale if options & _HAS_SCALE else 1,
+                shift if options & _HAS_OFFSET else 0,
+            )
+            dtype, scaled = None, (_TYPES[index], scale, shift)
+        found.append(Slot(c_string(name).decode(errors="replace"), offset, size, dtype, scaled))
         offset += size
     return found
 

@@ -65,6 +65,12 @@ class Header:
         return struct.unpack_from("<3d", self.block, 155)
 
     @property
+    def bounds(self) -> tuple[float, ...]:
+        """The least x and y, then the most."""
+        x1, x0, y1, y0 = struct.unpack_from("<4d", self.block, 179)
+        return x0, y0, x1, y1
+
+    @property
     def point_start(self) -> int:
         return len(self.block) + sum(len(bytes(vlr)) for vlr in self.vlrs) + len(self.padding)
 

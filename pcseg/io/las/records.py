@@ -1,55 +1,63 @@
-"""The uncompressed point records. LAZ is decoded once, and kept on disk if it is needed again."""
+"""The uncompressed point records. LAZ is decoded once, and spilled if it is needed again."""
 
-import tempfile
 from collections import deque
-from collections.abc import Iterable
-from contextlib import ExitStack
-from pathlib import Path
-from typing import BinaryIO
+from collections.abc import Iterable, Iterator
+from typing import BinaryIO, cast
 
+import numpy as np
+
+from pcseg.cloud import PART_POINTS
 from pcseg.io.las.decode import decode
 from pcseg.io.las.layout import Layout
-from pcseg.io.safe import check_space, writing
-from pcseg.io.streams import Spans, blocks, read_rows
+from pcseg.io.streams import Spans, blocks, read_at, read_rows
+from pcseg.spill import Joined, Spill
+
+_SPOT_CHECKS = 64
 
 
 class Records:
-    def __init__(self, file: BinaryIO, layout: Layout) -> None:
+    def __init__(self, file: BinaryIO, layout: Layout, spill: Spill) -> None:
         self._file, self._header, self._chunks = file, layout.header, layout.chunks
-        self._plain = None if self._header.compressed else (file, self._header.point_start)
-        self._keep_decoded = False
-        self._open_files = ExitStack()
-
-    def close(self) -> None:
-        self._open_files.close()
+        self._spill, self._keep_decoded = spill, False
+        self._decoded: Joined | None = None
 
     def expect_second_pass(self) -> None:
-        if not self._plain:
-            size = self._header.count * self._header.point_size
-            fix = "Point TMPDIR at a disk with room for the uncompressed scan."
-            check_space(Path(tempfile.gettempdir()), size, fix)
+        if self._header.compressed and not self._keep_decoded:
+            self._spill.expect(self._header.count * self._header.point_size)
             self._keep_decoded = True
 
-    def stream(self) -> Spans:
-        """All records, in the spans that are fastest."""
-        if self._plain:
-            return self.read(blocks(self._header.count, self._header.point_size))
-        decoded = decode(self._file, self._header, self._chunks)
-        return self._kept(decoded) if self._keep_decoded else decoded
+    def stream(self) -> Iterator[np.ndarray]:
+        """All records, in runs of `PART_POINTS` at most."""
+        if self._header.compressed and self._decoded is None:
+            return self._decode()
+        count, size = self._header.count, self._header.point_size
+        return (rows for _, rows in self.read(blocks(count, size, PART_POINTS * min(size, 64))))
 
     def read(self, spans: Iterable[slice]) -> Spans:
-        if not self._plain:
+        if not self._header.compressed:
+            return read_rows(self._file, self._header.point_start, self._header.point_size, spans)
+        if self._decoded is None:
             self.expect_second_pass()
-            deque(self.stream(), maxlen=0)
-        assert self._plain
-        return read_rows(*self._plain, self._header.point_size, spans)
+            deque(self._decode(), maxlen=0)
+        decoded = cast(Joined, self._decoded)
+        return ((span, decoded[span]) for span in spans)
 
-    def _kept(self, decoded: Spans) -> Spans:
-        with writing(Path(tempfile.gettempdir())), ExitStack() as on_failure:
-            spill = on_failure.enter_context(tempfile.TemporaryFile())
-            for span, rows in decoded:
-                spill.write(rows.data)
-                yield span, rows
-            spill.flush()
-            self._open_files.push(on_failure.pop_all())
-        self._plain = (spill, 0)
+    def spot_check(self) -> np.ndarray:
+        """A few records from all over the file. A LAZ chunk starts with an uncompressed one."""
+        header, size = self._header, self._header.point_size
+        starts = (
+            [chunk.start for chunk in self._chunks]
+            if header.compressed
+            else range(header.point_start, header.point_start + header.count * size, size)
+        )
+        chosen = starts[:: len(starts) // _SPOT_CHECKS + 1]
+        data = b"".join(read_at(self._file, start, size) for start in chosen)
+        return np.frombuffer(data, np.uint8).reshape(-1, size)
+
+    def _decode(self) -> Iterator[np.ndarray]:
+        kept = [self._spill.put(np.empty((0, self._header.point_size), np.uint8))]
+        for _, rows in decode(self._file, self._header, self._chunks):
+            # First, so that other threads are at work while this one writes.
+            yield from np.array_split(rows, -(-len(rows) // PART_POINTS))
+            kept += [self._spill.put(rows)] if self._keep_decoded else []
+        self._decoded = Joined(kept) if self._keep_decoded else None

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from pcseg.cloud import Cloud
 from pcseg.errors import PcsegError
-from pcseg.io.faults import Fault
+from pcseg.io.faults import Fault, reading
 from pcseg.io.las import extra, points
 from pcseg.io.las.layout import read_layout, stated_references
 from pcseg.io.las.records import Records
@@ -21,12 +22,14 @@ from pcseg.io.scan import (
     Codes,
     Fields,
     FieldTypes,
+    Piece,
     ReadOptions,
     Scan,
     extremes,
+    plain_name,
     whole_numbers,
 )
-from pcseg.io.streams import column, widened
+from pcseg.io.streams import widened
 
 
 class LasScan(Scan):
@@ -37,9 +40,14 @@ class LasScan(Scan):
     def __init__(self, path: Path, file: BinaryIO, options: ReadOptions) -> None:
         self._layout = read_layout(file)
         self._header = self._layout.header
-        self._records = Records(file, self._layout)
         stated = stated_references(file, self._layout)
         super().__init__(path, file, self._header.count, stated, options)
+        self._records = Records(file, self._layout, self.spill)
+        self._numbers = extra.number_slots(self._header)
+        by_name = {plain_name(slot.name): slot for slot in reversed(self._numbers)}
+        self._wanted = {
+            n: by_name[plain_name(n)] for n in options.fields if plain_name(n) in by_name
+        }
         name = options.label_field or "classification"
         slots = {slot.name: slot for slot in extra.slots(self._header) if slot.dtype}
         self._label_slot = None if name.lower() == "classification" else slots.get(name)
@@ -47,9 +55,21 @@ class LasScan(Scan):
             choices = ", ".join(map(repr, ["classification", *slots]))
             raise Fault(f"{name!r} is no label field. Choose from {choices}.")
 
-    def close(self) -> None:
-        self._records.close()
-        super().close()
+    def expect_second_pass(self) -> None:
+        self._records.expect_second_pass()
+
+    def number_fields(self) -> list[str]:
+        return [slot.name for slot in self._numbers]
+
+    def stated_bounds(self) -> np.ndarray | None:
+        header = self._header
+        with reading(self.path):
+            spots = self._unpack(self._records.spot_check()).xyz[:, :2]
+        low, high = np.reshape(header.bounds, (2, 2))
+        slack = np.abs(header.scales[:2])
+        right = len(spots) and ((spots >= low - slack) & (spots <= high + slack)).all()
+        usable = right and not self._reference.is_angular and np.isfinite(header.bounds).all()
+        return np.multiply(header.bounds, self._reference.xy.metres) if usable else None
 
     def _format_name(self) -> str:
         kind = "COPC" if self._layout.is_copc else "LAZ" if self._header.compressed else "LAS"
@@ -58,21 +78,23 @@ class LasScan(Scan):
     def _field_names(self) -> list[str]:
         return points.standard_names(self._header) + [s.name for s in extra.slots(self._header)]
 
-    def _read(self, advance: Advance) -> Cloud:
-        cloud = Cloud.from_xyz(np.empty((self.count, 3)))
-        slot = self._label_slot
-        codes = np.empty(self.count, np.int32) if slot else cloud.codes
-        for span, rows in self._records.stream():
-            points.unpack(self._header, rows, cloud[span])
-            if slot:
-                values = column(rows, slot.offset, np.dtype(slot.dtype))
-                codes[span] = whole_numbers(values, codes.dtype, NO_CODE)
-            advance(len(rows))
-        return replace(cloud, codes=codes)
+    def _pieces(self) -> Iterator[Piece]:
+        if not self.count:
+            yield partial(self._unpack, np.empty((0, self._header.point_size), np.uint8))
+        for rows in self._records.stream():
+            yield partial(self._unpack, rows)
+
+    def _unpack(self, rows: np.ndarray) -> Cloud:
+        cloud = Cloud.from_xyz(np.empty((len(rows), 3)))
+        points.unpack(self._header, rows, cloud)
+        if slot := self._label_slot:
+            codes = whole_numbers(slot.values(rows), np.dtype(np.int32), NO_CODE)
+            cloud = replace(cloud, codes=codes.astype(np.int32))
+        return replace(cloud, fields={n: slot.measured(rows) for n, slot in self._wanted.items()})
 
     def _prepare(self, target: Path, codes: Collection[int], fields: FieldTypes) -> int:
         size = self._writer(target, codes, fields).likely_size()
-        self._records.expect_second_pass()
+        self.expect_second_pass()
         return size
 
     def _writer(self, target: Path, codes: Collection[int], fields: FieldTypes) -> Writer:
@@ -96,7 +118,7 @@ class LasScan(Scan):
                 if codes is not None:
                     points.set_codes(self._header, rows, codes[span])
                 for slot in slots:
-                    column(rows, slot.offset, np.dtype(slot.dtype))[:] = fields[slot.name][span]
+                    slot.values(rows)[:] = fields[slot.name][span]
                 yield rows
                 advance(len(rows))
 

@@ -53,8 +53,8 @@ class TableBody(Body):
         for span, original in self._rows():
             rows = widened(original, row_size)
             for edit, offset in zip(edits, offsets, strict=True):
-                where = True if edit.changed is None else edit.changed[span]
-                np.copyto(column(rows, offset, edit.dtype), edit.values[span], "unsafe", where)
+                old, new = column(rows, offset, edit.dtype), edit.values[span]
+                np.copyto(old, new, "unsafe", edit.changed(old, new) if edit.changed else True)
             out.write(rows.data)
             advance(len(rows))
         return self.start + self._vertex.count * self._row_size

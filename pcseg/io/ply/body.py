@@ -1,23 +1,21 @@
 """The vertices of a PLY file, and the way to edit rows whose lengths differ."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
 from pcseg.io.ply.header import Header
-from pcseg.io.scan import Advance
+from pcseg.io.scan import Advance, Column
 
 
 class Edit(NamedTuple):
     place: int | None  # among the vertex properties; None adds one
     dtype: np.dtype
-    values: np.ndarray
-    changed: np.ndarray | None = None  # None stands for every row
-
-    def rows_in(self, span: slice) -> np.ndarray | slice:
-        return slice(None) if self.changed is None else self.changed[span]
+    values: Column
+    # Which rows to write, given their old and new values. None stands for every row.
+    changed: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
 
 
 class Body(ABC):
@@ -72,8 +70,11 @@ class RaggedBody(Body):
     def _edited(self, block: Block, edits: Sequence[Edit]) -> np.ndarray:
         pool, cuts = [block.data], [np.array([[len(block.data)], [len(block.data)], [0], [0]])]
         for edit in edits:
-            rows = edit.rows_in(block.span)
-            encoded, sizes = self._encode(edit.values[block.span][rows], edit.dtype)
+            values = edit.values[block.span]
+            rows: np.ndarray | slice = slice(None)
+            if edit.changed and edit.place is not None:
+                rows = edit.changed(self._decode(block, edit.place), values)
+            encoded, sizes = self._encode(values[rows], edit.dtype)
             if edit.place is None:
                 starts = ends = block.ends[-1]
                 lead = np.tile(np.frombuffer(self.separator, np.uint8), (len(encoded), 1))

@@ -1,9 +1,8 @@
 """Which vertex property means what, under the names that common programs use."""
 
-import re
-
 from pcseg.io.faults import Fault
 from pcseg.io.ply.header import Element
+from pcseg.io.scan import plain_name
 
 _NAMES = {
     "x": ("x",),
@@ -21,7 +20,7 @@ def find_roles(vertex: Element, label_field: str | None) -> dict[str, int]:
     """The place of each property that a Cloud needs, by the name of the Cloud's field."""
     scalars = {p.name: i for i, p in enumerate(vertex.properties) if p.length_dtype is None}
     # Reversed, so that "x" outranks a later "scalar_X".
-    places = {_plain(name): place for name, place in reversed(scalars.items())}
+    places = {plain_name(name): place for name, place in reversed(scalars.items())}
     roles = {
         role: places[name]
         for role, names in _NAMES.items()
@@ -32,7 +31,7 @@ def find_roles(vertex: Element, label_field: str | None) -> dict[str, int]:
     if not roles.keys() >= {"x", "y", "z"}:
         raise Fault(f"its points lack x, y or z (they have {listed}). Export it with all three.")
     if label_field is not None:
-        place = scalars.get(label_field, places.get(_plain(label_field)))
+        place = scalars.get(label_field, places.get(plain_name(label_field)))
         if place is None or place in (roles["x"], roles["y"], roles["z"]):
             raise Fault(
                 f"{label_field!r} is no label property. Give --label-field one of {listed}."
@@ -42,8 +41,4 @@ def find_roles(vertex: Element, label_field: str | None) -> dict[str, int]:
 
 
 def is_measurement(name: str) -> bool:
-    return _plain(name) in _OTHER_MEASUREMENTS
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"^scalar_|[\W_]", "", name.lower())
+    return plain_name(name) in _OTHER_MEASUREMENTS

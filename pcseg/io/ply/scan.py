@@ -1,13 +1,14 @@
 """A PLY file as a Scan."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 
-from pcseg.cloud import Cloud
+from pcseg.cloud import PART_POINTS, Cloud
 from pcseg.io.faults import Fault
 from pcseg.io.ply.binary import binary_body
 from pcseg.io.ply.body import Edit
@@ -18,12 +19,15 @@ from pcseg.io.scan import (
     NO_CODE,
     Advance,
     Codes,
+    Column,
     Fields,
     FieldTypes,
+    Piece,
     ReadOptions,
     Scan,
     check_fillable,
     extremes,
+    plain_name,
     whole_numbers,
 )
 from pcseg.io.streams import copy_range, size_of
@@ -40,7 +44,13 @@ class PlyScan(Scan):
         self._properties = header.vertex.properties
         self._roles = find_roles(header.vertex, options.label_field)
         self._body = (TextBody if header.encoding == "ascii" else binary_body)(file, header)
-        self._codes_read: np.ndarray | None = None
+        self._numbers = {
+            place: known
+            for place, known in enumerate(self._properties)
+            if known.length_dtype is None and place not in self._roles.values()
+        }
+        places = {plain_name(known.name): place for place, known in self._numbers.items()}
+        self._wanted = {n: places[plain_name(n)] for n in options.fields if plain_name(n) in places}
         self.has_labels = "codes" in self._roles
         super().__init__(path, file, header.vertex.count, [], options)
 
@@ -50,19 +60,29 @@ class PlyScan(Scan):
     def _field_names(self) -> list[str]:
         return [known.name for known in self._properties]
 
-    def _read(self, advance: Advance) -> Cloud:
-        cloud = Cloud.from_xyz(np.empty((self.count, 3)))
-        cloud = replace(cloud, codes=np.zeros(self.count, np.int32))
-        for span, columns in self._body.columns(list(self._roles.values())):
-            for role, values in zip(self._roles, columns, strict=True):
-                if role in "xyz":
-                    with np.errstate(invalid="ignore"):  # widening a signalling NaN
-                        cloud.xyz[span, "xyz".index(role)] = values
-                else:
-                    into, blank = getattr(cloud, role), NO_CODE if role == "codes" else 0
-                    into[span] = whole_numbers(values, into.dtype, blank)
-            advance(span.stop - span.start)
-        self._codes_read = cloud.codes.copy() if self.has_labels else None
+    def number_fields(self) -> list[str]:
+        return [known.name for known in self._numbers.values()]
+
+    def _pieces(self) -> Iterator[Piece]:
+        places, first = [*self._roles.values(), *self._wanted.values()], 0
+        pending = [[np.empty(0, np.uint8)] * len(places)]
+        for span, columns in self._body.columns(places):
+            if span.stop - first > PART_POINTS and span.start > first:
+                yield partial(self._unpack, pending)
+                pending, first = [], span.start
+            pending.append(columns)
+        yield partial(self._unpack, pending)
+
+    def _unpack(self, blocks: list[list[np.ndarray]]) -> Cloud:
+        with np.errstate(all="ignore"):  # widening a signalling NaN, or narrowing a huge number
+            columns = map(np.concatenate, zip(*blocks, strict=True))
+            roles = dict(zip(self._roles, columns, strict=False))
+            cloud = Cloud.from_xyz(np.stack([roles.pop(axis) for axis in "xyz"], 1, dtype=float))
+            fields = {n: c.astype(np.float32) for n, c in zip(self._wanted, columns, strict=True)}
+        cloud = replace(cloud, codes=np.zeros(len(cloud), np.int32), fields=fields)
+        for role, values in roles.items():
+            into, blank = getattr(cloud, role), NO_CODE if role == "codes" else 0
+            into[:] = whole_numbers(values, into.dtype, blank)
         return cloud
 
     def _prepare(self, target: Path, codes: Collection[int], fields: FieldTypes) -> int:
@@ -87,14 +107,18 @@ class PlyScan(Scan):
         end = self._body.write(out, list(edits.values()), advance)
         copy_range(self._file, end, size_of(self._file), out)
 
-    def _label_edit(self, codes: np.ndarray, fields: Collection[str]) -> dict[str, Edit]:
+    def _label_edit(self, codes: Column, fields: Collection[str]) -> dict[str, Edit]:
         if not self.has_labels:
             return {_NEW_LABEL: Edit(None, self._label_type(extremes(codes), fields), codes)}
-        if self._codes_read is None:
-            self._read(lambda _: None)
-        place, changed = self._roles["codes"], codes != self._codes_read
-        dtype = self._label_type(extremes(codes[changed]), fields)
-        return {self._properties[place].name: Edit(place, dtype, codes, changed)}
+
+        def changed(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+            """A label that stays keeps its bytes, be they "2.0" or NaN."""
+            differs = new != whole_numbers(old, np.dtype(np.int32), NO_CODE)
+            self._label_type(extremes(new[differs]), fields)
+            return differs
+
+        name, dtype, _ = self._properties[place := self._roles["codes"]]
+        return {name: Edit(place, dtype, codes, changed)}
 
     def _label_type(self, codes: Collection[int], fields: Collection[str]) -> np.dtype:
         if not self.has_labels:

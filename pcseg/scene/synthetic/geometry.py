@@ -13,6 +13,8 @@ class Code(IntEnum):
     GROUND = 2
     LOW_VEGETATION = 3
     BUILDING = 6
+    WIRE = 14
+    BRIDGE = 17
 
 
 class Rect(NamedTuple):

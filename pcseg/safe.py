@@ -23,6 +23,14 @@ def check_writable(target: Path, *, overwrite: bool) -> None:
             draft.touch()
 
 
+def check_result_file(target: Path, suffix: str) -> None:
+    """Scores may replace older scores, but a slip of the hand must not replace a scan."""
+    with writing(target):
+        if target.suffix.lower() != suffix and target.exists():
+            raise PcsegError(f"{target} exists and is no {suffix} file. Choose another name.")
+    check_writable(target, overwrite=True)
+
+
 def check_space(folder: Path, needed: int, fix: str) -> None:
     free = shutil.disk_usage(folder).free
     if free < needed:

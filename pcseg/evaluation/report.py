@@ -1,0 +1,132 @@
+"""The scores and the maps as one HTML page that needs no other file."""
+
+import base64
+import io
+from collections.abc import Iterable, Iterator, Mapping
+from html import escape
+from pathlib import Path
+
+from PIL import Image
+
+from pcseg.evaluation.maps import Maps, colour_of_class
+from pcseg.evaluation.metrics import Scores, percent
+from pcseg.paths import as_text
+from pcseg.pictures.colours import RIGHT, WRONG, Colour
+from pcseg.safe import atomic_write
+
+
+def write_report(target: Path, subject: str, scores: Scores, maps: Mapping[str, Maps]) -> None:
+    page = "\n".join([
+        '<!doctype html><html lang="en"><meta charset="utf-8">',
+        '<meta name="viewport" content="width=device-width"><title>Classification report</title>',
+        f"<style>{Path(__file__).with_suffix('.css').read_text('utf-8')}</style>",
+        f"<h1>Classification report</h1><p>{_text(subject)}</p>",
+        *_figures(scores), *_classes(scores), *_confusion(scores), *_files(scores),
+        *_maps(scores, maps), "</html>",
+    ])  # fmt: skip
+    with atomic_write(target) as file:
+        file.write(page.encode())
+
+
+def _figures(scores: Scores) -> Iterator[str]:
+    figures = {
+        "mean IoU": f"{percent(scores.miou)}%",
+        "accuracy": f"{percent(scores.accuracy)}%",
+        "scored": f"{scores.confusion.sum():,}",
+    }
+    if terrain := scores.terrain:
+        figures["terrain RMSE"] = f"{terrain.rmse_cm:.1f} cm"
+        figures["terrain error, 95th percentile"] = f"{terrain.p95_cm:.1f} cm"
+    cells = "".join(f"<div><b>{value}</b>{name}</div>" for name, value in figures.items())
+    yield f'<div class="figures">{cells}</div>'
+
+
+def _classes(scores: Scores) -> Iterator[str]:
+    yield "<h2>Classes</h2><p>IoU is the share that is right of all that is, or is called, a class."
+    if scores.unscored:
+        yield f"{scores.unscored:,} points are not scored: their true code is none of the classes."
+    columns = scores.iou, scores.precision, scores.recall, scores.f1
+    yield "</p>" + _table(
+        ["Class", "Count", "IoU", "Precision", "Recall", "F1"],
+        (
+            (_swatch(name), [f"<td>{count:,}", f"{_bar(iou)}{percent(iou)}", *map(_cell, rest)])
+            for name, count, iou, *rest in zip(scores.names, scores.support, *columns, strict=True)
+        ),
+    )
+
+
+def _confusion(scores: Scores) -> Iterator[str]:
+    def cell(row: int, column: int) -> str:
+        count = scores.confusion[row, column]
+        hue = "40,140,80" if row == column else "226,30,40"
+        strength = 0.5 * (count / max(scores.support[row], 1)) ** 0.6
+        return f'<td style="background:rgba({hue},{strength:.2f})">{count:,}'
+
+    yield "<h2>Confusion</h2><p>Rows are the truth, and columns the prediction.</p>"
+    numbers = range(len(scores.names))
+    rows = ((_swatch(scores.names[n]), [cell(n, column) for column in numbers]) for n in numbers)
+    yield _table(["Truth", *scores.names], rows)
+
+
+def _files(scores: Scores) -> Iterator[str]:
+    def cells(own: Scores) -> list[str]:
+        rmse = [f"<td>{own.terrain.rmse_cm:.1f}" if own.terrain else "<td>-"] * bool(scores.terrain)
+        fractions = own.miou, own.accuracy, *own.iou
+        return [f"<td>{own.confusion.sum():,}", *map(_cell, fractions), *rmse]
+
+    if scores.files:
+        yield "<h2>Files</h2><p>Under the name of each class is its IoU.</p>"
+        rmse = ["Terrain RMSE, cm"] * bool(scores.terrain)
+        rows = ((_text(name), cells(own)) for name, own in scores.files.items())
+        yield _table(["File", "Count", "mIoU", "Accuracy", *scores.names, *rmse], rows)
+
+
+def _maps(scores: Scores, maps: Mapping[str, Maps]) -> Iterator[str]:
+    if not maps:
+        return
+    some = f"Of the {len(maps)} files with the most errors. " * (len(maps) < len(scores.files))
+    yield f"<h2>Maps</h2><p>{some}North is up."
+    yield "The line marks the section through the worst area.</p>"
+    legend = [
+        *map(_swatch, scores.names),
+        _swatch("wrong", WRONG),
+        _swatch("right, or not scored", RIGHT),
+    ]
+    for name, own in maps.items():
+        yield f"<h3>{_text(name)}</h3>"
+        yield f'<p class="legend"><span>{"</span> <span>".join(legend)}</span></p>'
+        yield f'<div class="above">{"".join(_figure(*pair) for pair in own.above.items())}</div>'
+        yield f"<p>The section, from west to east, {own.thickness:.2g} m thick:</p>"
+        yield from (_figure(*pair) for pair in own.section.items())
+
+
+def _table(titles: Iterable[str], rows: Iterable[tuple[str, Iterable[str]]]) -> str:
+    """The titles are text. Each row's heading and cells are HTML."""
+    head = "".join(f"<th>{_text(title)}" for title in titles)
+    body = "".join(f"<tr><th>{heading}{''.join(cells)}" for heading, cells in rows)
+    return f'<div class="table"><table><thead><tr>{head}<tbody>{body}</table></div>'
+
+
+def _cell(fraction: float) -> str:
+    return f"<td>{percent(fraction)}"
+
+
+def _bar(fraction: float) -> str:
+    end = f"{100 * fraction if fraction >= 0 else 0:.0f}%"
+    return (
+        f'<td style="width:30%;background:linear-gradient(90deg,#cfe3f6 {end},transparent {end})">'
+    )
+
+
+def _swatch(name: str, colour: Colour | None = None) -> str:
+    return f'<i style="background:rgb{colour or colour_of_class(name)}"></i>{_text(name)}'
+
+
+def _figure(title: str, image: Image.Image) -> str:
+    image.save(data := io.BytesIO(), "WEBP", quality=88)
+    source = f"data:image/webp;base64,{base64.b64encode(data.getvalue()).decode()}"
+    return f'<figure><figcaption>{title}</figcaption><img alt="{title}" src="{source}"></figure>'
+
+
+def _text(name: str) -> str:
+    return escape(as_text(name))

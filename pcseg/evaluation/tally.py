@@ -1,0 +1,82 @@
+"""Adding up the comparisons of files, one part at a time."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from pcseg.class_map import ClassMap
+from pcseg.cloud import Cloud
+from pcseg.errors import PcsegError
+from pcseg.evaluation.comparison import PREDICTED
+from pcseg.evaluation.judging import (
+    CodePairs,
+    Judge,
+    NamePairs,
+    check_codes,
+    count_pairs,
+    scores_of,
+)
+from pcseg.evaluation.metrics import Scores, TerrainError
+from pcseg.evaluation.terrain import terrain_error
+from pcseg.io import Scan
+from pcseg.parallel import map_ahead
+from pcseg.pictures import PICTURE_POINTS
+from pcseg.scene.store import Part, Store
+
+if TYPE_CHECKING:
+    from pcseg.evaluation.maps import Maps
+
+_GRID_SIZE = 0.5  # which gives the terrain 1 m pixels
+_GROUND = "ground"
+_MAPPED_FILES = 3
+
+
+class Tally:
+    def __init__(self, class_map: ClassMap, threads: int | None, *, draws: bool) -> None:
+        self._class_map, self._threads, self._draws = class_map, threads, draws
+        self._files: dict[str, tuple[NamePairs, TerrainError]] = {}
+        self._ranks: dict[str, int] = {}  # of the classes
+        self.maps: dict[str, Maps] = {}  # of the files with the most errors, worst first
+
+    def add(self, scan: Scan, comparison: Iterable[Cloud]) -> None:
+        def pack(cloud: Cloud) -> tuple[CodePairs, Part]:
+            share = self._draws * PICTURE_POINTS / max(scan.count, 1)
+            part = Part.of(cloud, None, _GRID_SIZE, scan.spill, sample_share=share)
+            return count_pairs(cloud.codes, cloud.fields[PREDICTED]), part
+
+        judge, name = Judge(scan.path, self._class_map, las=scan.asprs), str(scan.path)
+        pairs, parts = CodePairs(), []
+        for counted, part in map_ahead(pack, comparison, self._threads):
+            pairs += counted
+            parts.append(part)
+            check_codes(scan.path, pairs)
+        for rank, point_class in enumerate(judge.classes_in(pairs)):
+            self._ranks[point_class.name] = (
+                rank if self._class_map.classes else point_class.codes[0]
+            )
+        store, terrain = Store(parts, _GRID_SIZE, scan.spill, self._threads), TerrainError()
+        if true_ground := {true for true, _ in pairs if judge.possible(true) == [_GROUND]}:
+            said = {pair[1] for pair in pairs if judge.classes(*pair)[1] == _GROUND}
+            terrain = terrain_error(store, true_ground, said, self._threads)
+        self._files[name] = judge.name_pairs(pairs), terrain
+        worst = sorted([*self.maps, name], key=self._errors, reverse=True)[:_MAPPED_FILES]
+        if self._draws and name in worst and len(store.sample):
+            from pcseg.evaluation.maps import draw_maps
+
+            self.maps[name] = draw_maps(store, judge, pairs)
+            self.maps = {name: self.maps[name] for name in worst}
+
+    def scores(self) -> Scores:
+        names = sorted(self._ranks, key=self._ranks.__getitem__)
+        files = {
+            name: replace(scores_of(pairs, names), terrain=terrain)
+            for name, (pairs, terrain) in self._files.items()
+        }
+        total = scores_of(sum((pairs for pairs, _ in self._files.values()), NamePairs()), names)
+        if not total.confusion.any():
+            raise PcsegError("No point of the truth has a class to score. Give classified scans.")
+        terrain = sum((own.terrain for own in files.values()), TerrainError())
+        return replace(total, terrain=terrain, files=files)
+
+    def _errors(self, name: str) -> int:
+        return sum(n for (true, said), n in self._files[name][0].items() if true and true != said)

@@ -1,0 +1,118 @@
+"""A cloud in memory, indexed by blocks."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pcseg.cloud import Cloud
+from pcseg.scene.blocks import CELLS_PER_PIXEL, PIXELS_PER_BLOCK, Blocks, Box, locate
+from pcseg.scene.grouping import group
+from pcseg_plugins.cpu.jit import exact_kernel, index
+
+if TYPE_CHECKING:
+    from pcseg.scene.store import Store
+
+SAMPLE_POINTS = 20_000
+
+
+class Scene(Blocks):
+    """Points that are not `usable`, or not finite, belong to no block.
+
+    If it is a window on a larger scene, `whole` gives the terrain around it.
+    """
+
+    def __init__(
+        self,
+        cloud: Cloud,
+        grid_size: float,
+        usable: np.ndarray | None = None,
+        whole: "Store | None" = None,
+    ) -> None:
+        self.cloud, self._whole = cloud, whole
+        keys, self.pixel_of_point = locate(cloud.xyz, usable, grid_size * CELLS_PER_PIXEL)
+        keys, self.block_of_point = group(keys, expected=len(cloud) // 64)
+        self._order = np.empty(len(cloud), np.uint32)
+        self._starts = _sort_by_block(self.block_of_point, len(keys), self._order)
+        super().__init__(keys, np.diff(self._starts), grid_size)
+
+    @property
+    def whole(self) -> "Scene | Store":
+        return self._whole or self
+
+    @property
+    def has_returns(self) -> bool:
+        return bool(((self.cloud.number_of_returns > 1) & (self.block_of_point >= 0)).any())
+
+    @property
+    def sample(self) -> Cloud:
+        return self.cloud.sample(SAMPLE_POINTS / max(len(self.cloud), 1))
+
+    @property
+    def floors(self) -> np.ndarray:
+        """For each pixel of each block, the z of its lowest point."""
+        floors = np.full((len(self.keys), PIXELS_PER_BLOCK**2), np.inf, np.float32)
+        _lower(self.cloud.xyz, self.block_of_point, self.pixel_of_point, floors)
+        return floors
+
+    def pixels_in(self, box: Box, rows: np.ndarray) -> np.ndarray:
+        """Where each of these points falls in the flattened raster of the box."""
+        return _raster_offsets(self.positions, self.block_of_point, self.pixel_of_point, rows, *box)
+
+    def rows_in(self, blocks: np.ndarray) -> np.ndarray:
+        """The points of these blocks, block after block."""
+        return _concatenate_runs(self._order, self._starts, blocks)
+
+
+@exact_kernel
+def _sort_by_block(blocks: np.ndarray, count: int, order: np.ndarray) -> np.ndarray:
+    starts = np.zeros(count + 2, np.int64)
+    for block in blocks:
+        starts[index(block + 2)] += block >= 0
+    for block in range(2, count + 2):
+        starts[block] += starts[block - 1]
+    for row in range(len(blocks)):
+        if blocks[row] >= 0:
+            order[index(starts[index(blocks[row] + 1)])] = row
+            starts[index(blocks[row] + 1)] += 1
+    return starts[:-1]
+
+
+@exact_kernel
+def _lower(xyz: np.ndarray, blocks: np.ndarray, pixels: np.ndarray, floors: np.ndarray) -> None:
+    for i in range(len(xyz)):
+        if blocks[i] >= 0:
+            block = index(blocks[i])
+            floors[block, pixels[i]] = min(floors[block, pixels[i]], np.float32(xyz[i, 2]))
+
+
+@exact_kernel
+def _concatenate_runs(values: np.ndarray, starts: np.ndarray, runs: np.ndarray) -> np.ndarray:
+    total = 0
+    for run in runs:
+        total += starts[run + 1] - starts[run]
+    joined, filled = np.empty(total, values.dtype), index(0)
+    for run in runs:
+        for slot in range(index(starts[run]), index(starts[run + 1])):
+            joined[filled] = values[slot]
+            filled += index(1)
+    return joined
+
+
+@exact_kernel
+def _raster_offsets(
+    positions: np.ndarray,
+    blocks: np.ndarray,
+    pixels: np.ndarray,
+    rows: np.ndarray,
+    x0: int,
+    y0: int,
+    x1: int,
+    y1: int,
+) -> np.ndarray:
+    offsets, side = np.empty(len(rows), np.uint32), PIXELS_PER_BLOCK
+    for i in range(len(rows)):
+        block, pixel = index(blocks[rows[i]]), pixels[rows[i]]
+        x = (positions[block, 0] - x0) * side + pixel // side
+        y = (positions[block, 1] - y0) * side + pixel % side
+        offsets[i] = x * (y1 - y0) * side + y
+    return offsets

@@ -1,0 +1,1 @@
+"""Many files as one survey, on this machine or on a cluster."""

@@ -1,0 +1,55 @@
+"""Which files are parts of one scene, and lie close enough to be each other's context."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+_MOST_SHARED = 0.05  # of the smaller file's area; the bounds of adjoining tiles may just cross
+
+
+class Footprint(NamedTuple):
+    frame: str  # what its coordinates mean; empty if it has no real CRS
+    bounds: np.ndarray  # the least x and y, then the most, in metres
+
+
+def gaps(bounds: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The distance to each of the other rectangles, along the axis on which it is greater."""
+    return np.maximum(others[:, :2] - bounds[2:], bounds[:2] - others[:, 2:]).max(axis=1)
+
+
+def find_neighbours(
+    footprints: Mapping[Path, Footprint], margin: float, reach: float
+) -> dict[Path, list[Path]]:
+    """For each file, the others of its scene within `reach`."""
+    paths = list(footprints)
+    bounds = np.array([footprints[path].bounds for path in paths]).reshape(-1, 4)
+    frames = np.array([footprints[path].frame for path in paths])
+    scenes = np.unique(frames, return_inverse=True)[1] + len(paths)
+    scenes[frames == ""] = _scenes_without_crs(bounds[frames == ""], margin)
+    neighbours = {}
+    for number, path in enumerate(paths):
+        near = (scenes == scenes[number]) & (gaps(bounds[number], bounds) <= reach)
+        neighbours[path] = [paths[other] for other in np.flatnonzero(near) if other != number]
+    return neighbours
+
+
+def _scenes_without_crs(bounds: np.ndarray, margin: float) -> np.ndarray:
+    """Files that adjoin are tiles of one scene, unless any of them overlap, as rooms do that each
+    have their own origin. Each of those is a scene."""
+    scenes, areas = np.full(len(bounds), -1), (bounds[:, 2:] - bounds[:, :2]).prod(axis=1)
+    for first in range(len(bounds)):
+        members, overlap = [first] * int(scenes[first] < 0), False
+        scenes[members] = first
+        for member in members:
+            joining = np.flatnonzero((gaps(bounds[member], bounds) <= margin) & (scenes < 0))
+            scenes[joining] = first
+            members += joining.tolist()
+            own = bounds[member]
+            sides = np.minimum(own[2:], bounds[:, 2:]) - np.maximum(own[:2], bounds[:, :2])
+            shared = sides.clip(0).prod(axis=1) > _MOST_SHARED * np.minimum(areas, areas[member])
+            overlap |= shared.sum() > 1
+        if overlap:
+            scenes[members] = members
+    return scenes

@@ -1,0 +1,115 @@
+"""Doing one job for each file, here or on Dask distributed. A bad file stops only its own job."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+from uuid import uuid4
+
+from pcseg.errors import PcsegError
+from pcseg.parallel import map_ahead
+from pcseg.progress import Progress
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+Work = Callable[[Job, int | None], Result]  # given a job, and the threads that it may use
+
+_SMALL_BYTES = 8 << 20  # about two tiles of LAZ
+_CONNECT_SECONDS = 10
+
+
+class Workers(Protocol):
+    def map(
+        self, work: Work[Job, Result], jobs: Mapping[Path, Job]
+    ) -> Iterator[tuple[Path, Result | PcsegError]]:
+        """Each file's result or fault, in any order."""
+
+
+@contextmanager
+def open_workers(scheduler: str | None, threads: int | None) -> Iterator[Workers]:
+    if scheduler is None:
+        yield Here(threads)
+        return
+    try:
+        from distributed import Client
+    except ModuleNotFoundError as error:
+        raise PcsegError(
+            '--scheduler needs Dask. In pcseg\'s folder, run: pip install ".[cluster]"'
+        ) from error
+    try:
+        client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise PcsegError(
+            f"No Dask scheduler answers at {scheduler!r}. Start one with `dask scheduler`, "
+            "and give the address that it prints."
+        ) from error
+    with client:
+        yield Cluster(client, threads)
+
+
+def successes(
+    outcomes: Iterable[tuple[Path, Result | PcsegError]], stage: str, count: int, progress: Progress
+) -> dict[Path, Result]:
+    results = {}
+    with progress.stage(stage, count) as advance:
+        for path, outcome in outcomes:
+            if not isinstance(outcome, PcsegError):
+                results[path] = outcome
+            advance(1)
+    return results
+
+
+class Here:
+    def __init__(self, threads: int | None) -> None:
+        self._threads = threads
+
+    def map(
+        self, work: Work[Job, Result], jobs: Mapping[Path, Job]
+    ) -> Iterator[tuple[Path, Result | PcsegError]]:
+        """A small file has too few tiles for the threads, so each takes a whole one."""
+        small = dict.fromkeys(filter(_is_small, jobs) if len(jobs) > 1 else ())
+        yield from map_ahead(lambda p: (p, _attempt(work, 1, jobs[p])), small, self._threads)
+        for path, job in jobs.items():
+            if path not in small:
+                yield path, _attempt(work, self._threads, job)
+
+
+class Cluster:
+    def __init__(self, client: Any, threads: int | None) -> None:
+        self._client, self._threads = client, threads
+
+    def map(
+        self, work: Work[Job, Result], jobs: Mapping[Path, Job]
+    ) -> Iterator[tuple[Path, Result | PcsegError]]:
+        """Dask gives the jobs of a lost worker to another."""
+        from distributed import KilledWorker, as_completed
+
+        attempt = partial(_attempt, work, self._threads)
+        name = getattr(work, "func", work).__name__.strip("_")  # as Dask's dashboard shows it
+        paths = {
+            self._client.submit(attempt, job, key=f"{name}-{uuid4().hex}"): path
+            for path, job in jobs.items()
+        }
+        for future in as_completed(paths, loop=self._client.loop):
+            path = paths.pop(future)
+            try:
+                yield path, future.result()
+            except KilledWorker:
+                yield (
+                    path,
+                    PcsegError(f"{path}: several workers died on it. Give them more memory."),
+                )
+
+
+def _attempt(work: Work[Job, Result], threads: int | None, job: Job) -> Result | PcsegError:
+    try:
+        return work(job, threads)
+    except PcsegError as error:
+        return PcsegError(str(error))  # without its traceback, which holds the points
+
+
+def _is_small(path: Path) -> bool:
+    with suppress(OSError):
+        return path.stat().st_size < _SMALL_BYTES
+    return True

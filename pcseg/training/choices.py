@@ -1,0 +1,116 @@
+"""The settings that the data decides, where the user leaves them open."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+
+from pcseg import asprs
+from pcseg.card import MOST_CLASSES, NOISE, Card, Domain, InputField, PointClass
+from pcseg.errors import PcsegError
+from pcseg.io.scan import plain_name
+from pcseg.scene.fields import COLOURS, rescaling, usable_values
+from pcseg.scene.measures import Measures
+from pcseg.training.config import Config
+from pcseg.training.dataset import LabelledScan
+
+# What sensors measure. Other fields, such as an object's number, may give the labels away.
+MEASURED_FIELDS = (
+    "intensity", *COLOURS, "nir", "reflectance", "amplitude", "deviation", "echo_width",
+    "pulse_width",
+)  # fmt: skip
+
+SPARSEST = 0.04  # points in the area of a cell, below which nothing is thinned
+
+_GRID_SIZES = np.array([0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.2, 0.3, 0.5, 1, 2, 5])
+_AIRBORNE_GRID = 0.5
+_CELLS_ACROSS = 100  # of a typical scan, at least
+_CROP_SIDE = 56  # cells
+
+
+def choose(scans: Sequence[LabelledScan], config: Config, base: Card | None) -> Config:
+    """`base` is the model to fine-tune."""
+    density, width = np.median([s.measures for s in scans if s.count] or [Measures(1, 1)], axis=0)
+    config = config.completed(grid_size=_grid_size(density, width))
+    has_returns = any((scan.census.sample.number_of_returns > 1).any() for scan in scans)
+    inherited = [field.name for field in (base.fields if base else ())]
+    found = [name for name in MEASURED_FIELDS if name not in inherited and _scans_with(name, scans)]
+    crop_cells = round(_CROP_SIDE**2 * cells_per_column(density, config), -2)
+    choices: dict[str, Any] = {
+        "features": ["heights", *["returns"] * has_returns, "walls"],
+        "fields": inherited + found,
+        "crop_cells": int(np.clip(crop_cells, 2_000, 6_000)),
+    }
+    if not config.classes:
+        las = all(scan.asprs for scan in scans)
+        codes = {code for scan in scans for code in scan.census.codes} - set(config.labels)
+        choices["classes"] = _classes(codes, base.classes if base and las else [], las=las)
+    return config.completed(**choices)
+
+
+def cells_per_column(density: float, config: Config) -> float:
+    """Dense surfaces fill about two cells of each column."""
+    return 1 / (1 / 2 + 1 / max(density * (config.grid_size or 1) ** 2, 1e-9))
+
+
+def input_fields(
+    scans: Sequence[LabelledScan], names: Sequence[str], base: Card | None
+) -> list[InputField]:
+    inherited = {field.name: field for field in (base.fields if base else ())}
+    return [inherited.get(name) or _input_field(name, scans) for name in names]
+
+
+def unused_fields(scans: Sequence[LabelledScan], config: Config) -> list[str]:
+    known = set(map(plain_name, (*MEASURED_FIELDS, *(config.fields or ()))))
+    return sorted({name for scan in scans for name in scan.fields if plain_name(name) not in known})
+
+
+def domain_of(scans: Sequence[LabelledScan], config: Config, base: Card | None) -> Domain:
+    densities, widths = np.transpose([scan.measures for scan in scans if scan.measures.density])
+    thinned = max(densities.min() / config.thinning, SPARSEST / (config.grid_size or 1) ** 2)
+    seen = [(min(densities.min(), thinned), densities.max(), widths.min())]
+    seen += [tuple(base.domain.model_dump().values())] if base and base.domain else []
+    least, most, width = np.transpose(seen)
+    return Domain(
+        least_density=float(f"{least.min():.2g}"), most_density=most.max(), least_width=width.min()
+    )
+
+
+def _grid_size(density: float, width: float) -> float:
+    """Half a metre suits airborne scans. Denser or smaller ones get less, and sparser ones more."""
+    spacing = max(density, 1e-9) ** -0.5
+    wanted = max(min(_AIRBORNE_GRID, 4 * spacing, width / _CELLS_ACROSS), spacing / 5, 1e-3)
+    return float(_GRID_SIZES[np.abs(np.log(_GRID_SIZES / wanted)).argmin()])
+
+
+def _classes(codes: Collection[int], known: Sequence[PointClass], *, las: bool) -> list[PointClass]:
+    """The known classes that occur, and one for each other code that is a label."""
+    meaningless = {asprs.NEVER_CLASSIFIED, *asprs.NOISE} if las else set()
+    unclaimed, classes = {code for code in codes if code >= 0} - meaningless, []
+    for point_class in known:
+        if point_class.name == NOISE or unclaimed >= set(point_class.codes):
+            classes.append(point_class)
+        elif present := [code for code in point_class.codes if code in unclaimed]:
+            classes.append(PointClass(name=point_class.name, codes=present))
+        unclaimed -= set(point_class.codes)
+    classes += [PointClass(name=asprs.name_of(c, asprs=las), codes=[c]) for c in sorted(unclaimed)]
+    if not 2 <= (count := sum(c.name != NOISE for c in classes)) < MOST_CLASSES:
+        raise PcsegError(
+            f"Training needs 2 to {MOST_CLASSES - 1} classes, and the labels hold {count}. "
+            "Give classified scans, or list the classes in --config."
+        )
+    return classes
+
+
+def _scans_with(name: str, scans: Sequence[LabelledScan]) -> list[np.ndarray]:
+    return [values for scan in scans if len(values := usable_values(scan.census.sample, name))]
+
+
+def _input_field(name: str, scans: Sequence[LabelledScan]) -> InputField:
+    if not (samples := _scans_with(name, scans)):
+        present = ", ".join(sorted({field for scan in scans for field in scan.fields})) or "none"
+        raise PcsegError(f"No scan has a field {name!r} that varies. Their fields: {present}.")
+    usual = np.quantile([values.mean() for values in samples], 0.5, method="higher")
+    values = np.concatenate([values * rescaling(values, name, usual) for values in samples])
+    central = values.clip(*np.quantile(values, [0.005, 0.995]))
+    return InputField(name=name, centre=central.mean(), spread=central.std() or values.std())

@@ -1,0 +1,1 @@
+"""Putting onto crops of real surveys what those surveys have too little of."""

@@ -1,0 +1,72 @@
+"""Ground that stands above its surroundings as a building does. All that is on it moves with it."""
+
+import numpy as np
+
+from pcseg.training.crop import Crop
+
+_REACH_PER_WORK = 35  # metres
+
+
+def with_earthworks(crop: Crop, rng: np.random.Generator) -> Crop:
+    """A wide crop has room for several."""
+    count = 1 + rng.integers(1 + crop.reach // _REACH_PER_WORK)
+    return crop.lifted(np.sum([_earthwork(*crop.turned_plan(rng), rng) for _ in range(count)], 0))
+
+
+def _earthwork(along: np.ndarray, across: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    kinds = _embankment, _embankment, _terraces, _terraces, _ridge, _platforms, _knoll, _cliff
+    kind, sign = kinds[rng.integers(len(kinds))], rng.choice([1, 1, 1, -1])
+    if kind is _platforms:
+        return kind(along, across, rng) * sign
+    across = across + rng.uniform(0, 14) * np.sin(along / rng.uniform(20, 90))
+    if rng.random() < 0.5:  # rock, not a made slope
+        across += rng.uniform(0, 2) * np.sin(along / rng.uniform(2, 8) + np.sin(across / 5))
+    return kind(along, across, rng) * sign
+
+
+def _embankment(along: np.ndarray, across: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    height = rng.uniform(1.2, 3.5) ** 2 * (1 + 0.5 * np.sin(along / rng.uniform(40, 200)))
+    flank = (np.abs(across) - rng.uniform(1, 14)) * 0.45 * 6 ** rng.random() ** 1.5
+    return np.clip(height - flank, 0, height) * (1 + np.tanh(across / 10) * rng.normal(0, 0.15))
+
+
+def _cliff(along: np.ndarray, across: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A hillside that ends at the face of a quarry."""
+    back = np.maximum(-across, 0) * rng.uniform(0, 0.4) + np.maximum(-along, 0) * rng.uniform(
+        0, 0.7
+    )
+    face = np.clip(-across * rng.uniform(1.2, 6), 0, rng.uniform(4, 25))
+    return face - np.minimum(back, 60)
+
+
+def _terraces(along: np.ndarray, across: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """From garden steps to the benches of a quarry. A steep riser is a retaining wall."""
+    rise = rng.uniform(1, 3.6) ** 2
+    tread, slope = 4 + rise * rng.uniform(0.8, 5), rng.choice([1, 1.5, 3, 30])
+    steps = rng.choice([1, 2, 4, 12]) * tread
+    level, onward = np.divmod(np.clip(across + steps // 2, 0, steps), tread)
+    fading = np.clip(rng.uniform(0.5, 2) + along / rng.uniform(60, 300), 0, 1)
+    return (level * rise + np.minimum(onward * slope, rise)) * (fading if steps < 60 else 1)
+
+
+def _ridge(along: np.ndarray, across: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    slopes = np.where(across > 0, *rng.uniform(0.1, 0.95, 2))
+    flanks = np.minimum(np.hypot(across, rng.uniform(0, 5)), rng.uniform(15, 120))
+    return along * rng.uniform(0, 0.35) - flanks * slopes
+
+
+def _platforms(along: np.ndarray, across: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Squares and yards on walls, each with a ramp up to it from one side."""
+    heights = np.zeros_like(along)
+    for _ in range(rng.integers(1, 4)):
+        height, length = rng.uniform(1, 7), rng.uniform(5, 40)
+        ramp = np.clip(height + (along + length) * rng.uniform(0.05, 0.25), 0, height)
+        heights += ramp * (np.abs(across) < rng.uniform(4, 35)) * (along < length)
+        along, across = rng.normal(0, 15) - across, along + rng.normal(0, 15)
+    return heights
+
+
+def _knoll(along: np.ndarray, across: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    distance = np.hypot(along * rng.uniform(0.3, 1), across)
+    height, slope = rng.uniform(1.5, 4.5) ** 2, rng.uniform(0.4, 1.5)
+    return np.clip(height - (distance - rng.uniform(0, 30)) * slope, 0, height)

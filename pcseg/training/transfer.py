@@ -1,0 +1,61 @@
+"""Starting from the weights of another run, with other classes or more fields."""
+
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from pcseg import pretrained
+from pcseg.card import Card
+from pcseg.errors import PcsegError
+from pcseg.paths import StrPath
+from pcseg.training.checkpoint import FILE_NAME, Checkpoint
+from pcseg.training.config import Config
+from pcseg_models.network import Network
+
+_LEARNING_RATE = 0.003
+
+
+def load_base(name: StrPath) -> Checkpoint:
+    """The shipped model by its name, a checkpoint, or a run's folder or model."""
+    path = pretrained.AERIAL if name == "aerial" else Path(name)
+    if path.suffix.lower() == ".onnx":
+        path = path.with_suffix(".pt") if path.with_suffix(".pt").exists() else path.parent
+    return Checkpoint.load(path / FILE_NAME if path.is_dir() else path)
+
+
+def inherit(config: Config, base: Checkpoint) -> Config:
+    """The settings that the weights depend on."""
+    card, names = base.card, [field.name for field in base.card.fields]
+    fixed = {
+        "arch": card.architecture,
+        "network": card.settings,
+        "features": card.features,
+        "grid_size": card.grid_size,
+    } | ({} if base.network.takes_more_features else {"fields": names})
+    config = config.completed(**fixed, learning_rate=_LEARNING_RATE)
+    differing = [key for key, value in fixed.items() if getattr(config, key) != value]
+    differing += ["fields"] * (config.fields is not None and config.fields[: len(names)] != names)
+    if differing:
+        wanted = (fixed | {"fields": names})[differing[0]]
+        raise PcsegError(
+            f"The weights of --from need {differing[0]} = {wanted!r}. "
+            "Leave that setting out, or train without --from."
+        )
+    return config.overridden(task=card.task)
+
+
+@torch.no_grad()
+def transplant(base: Checkpoint, network: Network, card: Card) -> None:
+    """New inputs start with no effect. A class starts as the one with its name or a code of its."""
+    *_, (head, _) = (pair for pair in network.named_modules() if isinstance(pair[1], nn.Linear))
+    old = base.network.state_dict()
+    for name, tensor in network.state_dict().items():
+        if name.rpartition(".")[0] != head:
+            tensor.zero_()[tuple(map(slice, old[name].shape))] = old[name]
+            continue
+        for row, new in enumerate(card.classes):
+            named = [n for n, c in enumerate(base.card.classes) if c.name == new.name]
+            coded = [n for n, c in enumerate(base.card.classes) if {*c.codes} & {*new.codes}]
+            for source in (named + coded)[:1]:
+                tensor[row] = old[name][source]

@@ -1,0 +1,124 @@
+"""Training with no config, on fields, and from another model."""
+
+import csv
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import pcseg
+from pcseg.card import InputField, PointClass
+from pcseg.runtime.probe import probe
+from pcseg.runtime.torch_runner import TorchRunner
+from pcseg.training.checkpoint import Checkpoint, build_network
+from pcseg.training.config import Config
+from pcseg.training.transfer import load_base, transplant
+from scans import codes_in, write_las, write_ply
+
+SMALL = """
+batch_cells = 3000
+crop_cells = 800
+network = { widths = [16, 24], encoder_blocks = [1, 0], decoder_blocks = [0] }
+"""
+
+
+@pytest.fixture
+def no_export(monkeypatch):
+    monkeypatch.setattr("pcseg.training.run.export", lambda *_, **__: None)
+
+
+@pytest.fixture(scope="module")
+def painted(tmp_path_factory, village):
+    """Roads that only their intensity tells from other ground."""
+    folder, rng = tmp_path_factory.mktemp("painted"), np.random.default_rng(0)
+    road = (village.codes == 2) & (village.xyz[:, 0] % 14 < 5)
+    codes = np.where(road, 11, np.where(village.codes == 2, 2, 1))
+    intensity = np.where(road, 40, 150) + rng.integers(40, size=len(road))
+    write_las(folder / "a.las", village, codes=codes, intensity=intensity)
+    (folder / "small.toml").write_text(SMALL)
+    run = pcseg.train(folder / "a.las", folder / "run", config=folder / "small.toml", max_steps=100)
+    return run, codes, intensity
+
+
+def test_a_field_is_found_used_at_any_depth_and_not_needed(cli, painted, village):
+    run, codes, intensity = painted
+
+    def labels(values):
+        write_las(Path("scan.las"), village, intensity=values)
+        remarks = cli("predict", "scan.las", "--model", run.model, "--overwrite").err
+        return codes_in("scan.classified.las"), "no intensity" in remarks
+
+    (shallow, remarked), (deep, _), (absent, warned) = map(labels, (intensity, intensity * 256, 0))
+    assert (shallow == codes)[codes == 11].mean() > 0.9
+    np.testing.assert_array_equal(deep, shallow)
+    assert ((absent == 1) == (codes == 1)).mean() > 0.85
+    assert warned and not remarked
+
+
+def test_a_run_leaves_its_choices_its_log_and_its_best(painted):
+    run, *_ = painted
+    folder = run.model.parent
+    assert Config.read(folder / "config.toml") == Checkpoint.load(run.checkpoint).config
+    rows = list(csv.DictReader((folder / "metrics.csv").read_text().splitlines()))
+    assert [int(row["step"]) for row in rows] == sorted({int(row["step"]) for row in rows})
+    assert float(rows[-1]["loss"]) < float(rows[0]["loss"]) / 2
+    assert float(rows[-1]["miou"]) == pytest.approx(run.scores.miou, abs=1e-5)
+    best = max((row for row in rows if row["miou"]), key=lambda row: float(row["miou"]))
+    assert Checkpoint.load(folder / "best.pt").step == int(best["step"])
+    assert len(Image.open(folder / "curves.png").getcolors(10**6)) > 10
+
+
+def test_a_small_dense_scan_gets_a_fine_grid_and_no_field_that_leaks(cli, no_export, village):
+    labels = (village.codes == 2).astype(np.uint8)
+    shade = np.random.default_rng(0).integers(256, size=len(village)).astype(np.uint8)
+    fields = {"label": labels, "object": labels * 7, "scalar_Red": shade, "green": 0 * shade}
+    scan = write_ply(Path("room.ply"), village.xyz / 20, **fields)
+    report = cli("train", scan, "--out", "run", "--max-steps", 1).err
+    chosen = tomllib.loads(Path("run/config.toml").read_text())
+    assert (chosen["grid_size"], chosen["fields"]) == (0.05, ["red"])
+    assert "returns" not in chosen["features"]
+    assert "Grid: 0.05 m" in report and "names them: object" in report
+    cli("train", scan, "--out", "run", "--resume", "--config", "run/config.toml", "--max-steps", 2)
+
+
+def test_the_cache_on_disk_gives_the_same_weights(cli, no_export, village, monkeypatch):
+    write_las(Path("a.laz"), village, codes=village.codes)
+    Path("small.toml").write_text(SMALL)
+    for name, memory in ("ram", 2**30), ("disk", 0):
+        monkeypatch.setattr("pcseg.spill.RAM_BYTES", memory)
+        cli("train", "a.laz", "--out", name, "--config", "small.toml", "--max-steps", 3)
+    ram, disk = (load_base(name).network.state_dict() for name in ("ram", "disk"))
+    assert all(ram[name].equal(disk[name]) for name in ram)
+
+
+def test_other_classes_and_fields_keep_what_was_learnt():
+    base = load_base("aerial")
+    classes = [PointClass(name=n, codes=[c]) for n, c in (("roof", 6), ("car", 64), ("ground", 8))]
+    fields = [InputField(name="red", centre=1, spread=1)]
+    card = base.card.model_copy(update={"classes": classes, "fields": fields})
+    transplant(base, network := build_network(card), card)
+    before = TorchRunner(base.network, base.card).run(probe(base.card))
+    after = TorchRunner(network, card).run(probe(card))
+    np.testing.assert_allclose(after[:, [0, 2]], before[:, [3, 1]], atol=1e-4)
+
+
+def test_the_shipped_checkpoint_is_the_shipped_model(shipped):
+    base = load_base("aerial")
+    inputs = probe(base.card)
+    assert base.card == shipped.card
+    np.testing.assert_allclose(
+        TorchRunner(base.network, base.card).run(inputs), shipped.run(inputs), atol=1e-3
+    )
+
+
+def test_fine_tuning_starts_good_and_writes_the_users_codes(cli, refused, no_export, village):
+    write_las(Path("a.laz"), village, codes=np.choose(village.codes, [0, 64, 2, 5, 5, 5, 6]))
+    Path("few.toml").write_text("batch_cells = 6000")
+    words = "train", "a.laz", "--from", "aerial", "--max-steps", 4, "--out"
+    assert "arch = 'kpconv-lite'" in refused(*words, "other", "--arch", "kpconv")
+    report = cli(*words, "run", "--config", "few.toml").out
+    assert float(report.split("accuracy")[1]) > 85
+    assert load_base("run").card.codes == [2, 5, 6, 7, 18, 64]
+    assert "spent its budget" in cli(*words, "run", "--config", "few.toml", "--resume").err

@@ -1,0 +1,77 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pcseg.training.augment import augment
+from pcseg.training.course import _weights
+from pcseg.training.crop import Crop
+from pcseg.training.pasting.buildings import with_buildings
+from pcseg.training.pasting.earthworks import with_earthworks
+from pcseg.training.pasting.halls import with_hall
+from pcseg.training.pasting.wires import with_power_line
+
+NEW = np.uint64(1 << 20)
+rngs = st.integers(0, 2**32).map(np.random.default_rng)
+few = settings(max_examples=15)
+
+
+@pytest.fixture(scope="module")
+def crop(village):
+    cloud = replace(village, xyz=village.xyz - np.median(village.xyz, axis=0))
+    return Crop(cloud, village.codes.astype(np.uint64), reach=20, density=4)
+
+
+def points(crop):
+    return set(map(tuple, crop.cloud.xyz))
+
+
+def test_a_hall_hides_what_it_covers_and_changes_nothing_else(crop):
+    raised = with_hall(crop, NEW, np.random.default_rng(0))
+    roof = raised[raised.allowed == NEW].cloud
+    assert 0.02 < len(roof) / len(crop.cloud) < 0.8
+    assert (roof.number_of_returns == 1).all()
+    assert roof.xyz[:, 2].min() > np.quantile(crop.cloud.xyz[:, 2], 0.1)
+    assert points(raised[raised.allowed != NEW]) <= points(crop)
+
+
+@few
+@given(rngs)
+def test_an_earthwork_lifts_all_that_stands_on_a_spot_alike(crop, rng):
+    both = crop.joined(crop.lifted(np.float64(5)).cloud, crop.allowed)
+    low, high = np.split(with_earthworks(both, rng).cloud.xyz, 2)
+    np.testing.assert_allclose(high - low, np.tile([0, 0, 5], (len(low), 1)), atol=1e-3)
+    np.testing.assert_array_equal(low[:, :2], crop.cloud.xyz[:, :2])
+
+
+def test_pasted_buildings_stand_on_the_ground_and_hide_it(crop):
+    plane = replace(crop.moved(crop.cloud.xyz * [1, 1, 0] + [0, 0, 300]), allowed=0 * crop.allowed)
+    donor = crop.moved(crop.cloud.xyz - crop.cloud.xyz[crop.allowed == 6][0])
+    pasted = with_buildings(plane, donor, np.uint64(6), np.random.default_rng(0))
+    heights = pasted.cloud.xyz[pasted.allowed == 6, 2] - 300
+    assert 1.5 < heights.min() < heights.max() < 25
+    assert (pasted.allowed == 0).sum() < len(plane.cloud) - len(heights) / 2
+
+
+@few
+@given(rngs)
+def test_wires_hang_in_the_air_and_hide_nothing(crop, rng):
+    flat = crop.moved(crop.cloud.xyz * [1, 1, 0])
+    strung = with_power_line(flat, lambda codes: codes.astype(np.uint64), NEW, rng)
+    assert (strung.cloud.xyz[strung.allowed == 14, 2] > 1).all()
+    np.testing.assert_array_equal(strung.cloud.xyz[: len(flat.cloud)], flat.cloud.xyz)
+
+
+@few
+@given(rngs, st.sampled_from([0, 1, 3, 10**6]))
+def test_augmenting_keeps_labels_with_their_points(crop, rng, count):
+    changed = augment(crop[np.arange(len(crop.cloud))[:count]], NEW, 0.5, rng)
+    assert np.isfinite(changed.cloud.xyz).all()
+    assert ((changed.allowed == changed.cloud.codes) | (changed.allowed == NEW)).all()
+
+
+def test_only_points_that_must_be_rare_weigh_more():
+    allowed = np.repeat([[True, False], [False, True], [True, True]], [995, 4, 1], axis=0)
+    np.testing.assert_allclose(_weights(allowed), np.repeat([1, 2, 1], [995, 4, 1]), rtol=1e-5)

@@ -1,0 +1,171 @@
+"""Folders as one survey, here and on a cluster."""
+
+import os
+import time
+from dataclasses import replace
+from pathlib import Path
+from threading import Thread
+
+import numpy as np
+import pyproj
+import pytest
+from distributed import Client, LocalCluster
+from hypothesis import given
+from hypothesis import strategies as st
+
+import pcseg
+from pcseg.survey.neighbours import Footprint, find_neighbours
+from scans import codes_in, write_las, write_ply
+
+UTM = np.array([500_000, 5_600_000, 0])
+
+
+@pytest.fixture(scope="module")
+def town(village):
+    return replace(village, xyz=village.xyz + UTM)
+
+
+@pytest.fixture(scope="module")
+def whole(town, shipped):
+    return pcseg.predict(replace(town, codes=0 * town.codes), model=shipped).codes
+
+
+def quarters(cloud, buffer=0):
+    x, y, _ = (cloud.xyz - UTM - 43.005).T
+    return {
+        f"{east}{north}.laz": np.flatnonzero((x * east > -buffer) & (y * north > -buffer))
+        for east in (1, -1)
+        for north in (1, -1)
+    }
+
+
+def agreement(town, whole, cuts):
+    hits = [codes_in(f"out/{name}") == whole[rows] for name, rows in cuts.items()]
+    return np.concatenate(hits).mean()
+
+
+@pytest.mark.parametrize(("crs", "buffer"), [(32631, 0), (32631, 10), (None, 0)])
+def test_a_scene_cut_into_four_gets_the_labels_of_the_whole(cli, town, whole, crs, buffer):
+    for name, rows in (cuts := quarters(town, buffer)).items():
+        write_las(Path("tiles", name), town[rows], crs=crs)
+    cli("predict", "tiles", "-o", "out")
+    assert agreement(town, whole, cuts) >= 0.998
+
+
+def test_flight_strips_share_their_context_however_they_state_their_crs(cli, town, whole):
+    cuts = {f"{n}.laz": np.arange(n, len(town), 3) for n in range(3)}
+    write_las(Path("strips/0.laz"), town[cuts["0.laz"]], crs=32631)
+    write_las(Path("strips/1.laz"), town[cuts["1.laz"]], crs=32631, point_format=1)
+    write_las(Path("strips/2.laz"), town[cuts["2.laz"]])
+    Path("strips/2.prj").write_text(pyproj.CRS(32631).to_wkt("WKT1_ESRI"))
+    cli("predict", "strips/*.laz", "-o", "out")
+    assert agreement(town, whole, cuts) >= 0.998
+
+
+def test_a_header_with_wrong_bounds_costs_no_context(cli, town, whole):
+    for name, rows in (cuts := quarters(town)).items():
+        path = write_las(Path("tiles", name), town[rows], crs=32631)
+        path.write_bytes((data := path.read_bytes())[:179] + bytes(48) + data[227:])
+    cli("predict", "tiles", "-o", "out")
+    assert agreement(town, whole, cuts) >= 0.998
+
+
+@pytest.mark.parametrize("systems", [(None, None), (32631, 32632), (32631, None)])
+def test_separate_scenes_do_not_mix(cli, town, whole, systems):
+    write_las(Path("rooms/a.laz"), town, crs=systems[0])
+    write_las(Path("rooms/b.laz"), town, crs=systems[1], xyz=town.xyz + np.array([3, 2, -4]))
+    cli("predict", "rooms", "-o", "out")
+    np.testing.assert_array_equal(codes_in("out/a.laz"), whole)
+
+
+def test_scoring_a_folder_sees_the_same_context(town, tmp_path, shipped):
+    for name, rows in quarters(town).items():
+        write_las(tmp_path / "tiles" / name, town[rows], codes=town.codes[rows])
+    one = pcseg.evaluate(write_las(tmp_path / "one.laz", town, codes=town.codes), model=shipped)
+    four = pcseg.evaluate(tmp_path / "tiles", model=shipped)
+    assert abs(one.confusion - four.confusion).sum() < 0.002 * len(town)
+
+
+corners = st.tuples(st.integers(0, 40), st.integers(0, 40), st.integers(1, 12), st.integers(1, 12))
+
+
+@given(st.lists(st.tuples(st.sampled_from(["", "a", "b"]), corners), max_size=7))
+def test_neighbours_are_mutual_near_and_of_one_frame(files):
+    prints = {
+        Path(str(n)): Footprint(frame, np.array([x, y, x + width, y + height], float))
+        for n, (frame, (x, y, width, height)) in enumerate(files)
+    }
+    found = find_neighbours(prints, margin=1, reach=10)
+    for path, (frame, own) in prints.items():
+        for other, (other_frame, theirs) in prints.items():
+            sides = np.minimum(own[2:], theirs[2:]) - np.maximum(own[:2], theirs[:2])
+            near = other != path and frame == other_frame and sides.min() >= -10
+            assert (other in found[path]) == (path in found[other])
+            assert (other in found[path]) == near if frame else near or other not in found[path]
+            if not frame and sides.clip(0).prod() > 0.05 * (own[2:] - own[:2]).prod():
+                assert other not in found[path]
+
+
+@pytest.fixture
+def tiles(tmp_path, town):
+    for name, rows in quarters(town[::20]).items():
+        write_las(tmp_path / "tiles" / name, town[::20][rows], crs=32631)
+    return tmp_path / "tiles"
+
+
+def test_a_bad_file_stops_only_itself(attempt, tiles):
+    Path("tiles/notes.las").write_text("no points here")
+    Path("tiles/11.laz").write_bytes(Path("tiles/11.laz").read_bytes()[:-900])
+    write_ply(Path("tiles/empty.ply"), np.empty((0, 3)))
+    outcome = attempt("predict", "tiles", "-o", "out", "--quiet")
+    assert all(word in outcome.status for word in ("2 of 6", "notes.las", "11.laz"))
+    assert outcome.out == outcome.err == ""
+    written = {path.name for path in Path("out").iterdir()}
+    assert written == {"-11.laz", "1-1.laz", "-1-1.laz", "empty.ply", ".pcseg-manifest"}
+
+
+def test_a_second_run_skips_only_what_is_finished(cli, attempt, tiles, town):
+    words = "predict", "tiles", "-o", "out"
+    cli(*words)
+    before = {path: path.read_bytes() for path in Path("out").glob("*.laz")}
+    Path("out/11.laz").unlink()
+    assert "1 labelled, 3 skipped" in cli(*words, "--threads", 1).out
+    assert {path: path.read_bytes() for path in Path("out").glob("*.laz")} == before
+
+    assert "4 of 4" in attempt(*words, "--keep", 2).status
+    write_las(Path("tiles/11.laz"), town[:50], crs=32631)
+    Path("out/-11.laz").write_text("edited by hand")
+    refusal = attempt(*words).status
+    assert "2 of 4" in refusal and refusal.count("--overwrite") == 2
+    assert Path("out/-11.laz").read_text() == "edited by hand"
+    assert "4 labelled" in cli(*words, "--overwrite").out
+
+
+def test_the_temporary_folder_is_left_empty(cli, refused, tiles, monkeypatch):
+    monkeypatch.setattr("pcseg.spill.RAM_BYTES", 0)
+    assert "--temp-dir" in refused("predict", "tiles/11.laz", "--temp-dir", "scratch")
+    Path("scratch").mkdir()
+    cli("predict", "tiles", "--temp-dir", "scratch")
+    assert not list(Path("scratch").iterdir())
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_files(tmp_path, tiles):
+    local = pcseg.predict_survey(tiles, tmp_path / "local")
+    settings = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    with LocalCluster(host="127.0.0.1", **settings) as cluster, Client(cluster) as client:
+        processes, killed = client.run(os.getpid), []
+
+        def kill_a_worker_that_is_labelling():
+            deadline = time.monotonic() + 120
+            while not killed and time.monotonic() < deadline:
+                busy = client.processing()
+                for worker in [w for w in busy if any("label" in task for task in busy[w])][:1]:
+                    killed.append(os.kill(processes[worker], 9))
+                time.sleep(0.005)
+
+        (killer := Thread(target=kill_a_worker_that_is_labelling)).start()
+        remote = pcseg.predict_survey(tiles, tmp_path / "far", scheduler=cluster.scheduler_address)
+        killer.join()
+    assert killed and not remote.failed and len(remote.labelled) == 4
+    for source, prediction in local.labelled.items():
+        assert remote.labelled[source].output.read_bytes() == prediction.output.read_bytes()
