@@ -8,11 +8,21 @@ import numpy as np
 
 
 def write_mosaic(source: Path, target: Path, points: int) -> int:
-    """At least `points` points, as LAS, LAZ, binary PLY or, for `*.text.ply`, text PLY."""
+    """At least `points` points, as LAS, LAZ or binary PLY, unless the target exists.
+
+    `*.text.ply` is text PLY, and `*.shuffled.laz` has its points in a random order.
+    """
     tile = laspy.read(source)
     tile.classification = np.zeros(len(tile), np.uint8)
     copies = math.ceil(points / len(tile))
+    if target.exists():
+        return copies * len(tile)
     pieces = (_moved(tile, *divmod(copy, math.ceil(copies**0.5))) for copy in range(copies))
+    if target.name.endswith(".shuffled.laz"):
+        rows = np.concatenate([piece.array.view(f"V{tile.point_format.size}") for piece in pieces])
+        orders = np.array_split(np.random.default_rng(0).permutation(len(rows)), copies)
+        dtype, kind = tile.points.array.dtype, tile.point_format
+        pieces = (laspy.PackedPointRecord(rows[order].view(dtype), kind) for order in orders)
     if target.suffix != ".ply":
         with laspy.open(target, "w", header=tile.header) as writer:
             for piece in pieces:

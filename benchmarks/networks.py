@@ -3,7 +3,6 @@
 A model that is already in the work folder is not trained again.
 """
 
-import argparse
 import re
 import time
 from pathlib import Path
@@ -15,7 +14,14 @@ import pcseg
 from pcseg_models import ARCHITECTURES
 
 RECIPE = Path(__file__).parents[1] / "recipes/aerial.toml"
-BUDGET = "max_steps = 150\nbatch_cells = 12000\ncrop_cells = 2500\nheld_out_share = 0\n"
+BUDGET = """
+fields = []
+grid_size = 0.5
+max_steps = 150
+batch_cells = 12000
+crop_cells = 2500
+held_out_share = 0
+"""
 HEADLINE = ("ground", "vegetation", "building")
 
 
@@ -78,17 +84,3 @@ def density(data: Path, work: Path) -> None:
             trained(data / "train/fr_lidarhd", run, architecture, settings, tables)
             scores = " | ".join(f"{miou([path], run):.1f}" for path in thinned)
             print(f"| `{architecture}` | {dropout} | {scores} |", flush=True)
-
-
-def main() -> None:
-    tables = {table.__name__: table for table in (accuracy, speed, density)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", choices=tables, help="speed uses the models of accuracy")
-    parser.add_argument("data", type=Path, help="the folder that holds train/ and validation/")
-    parser.add_argument("work", type=Path, help="a folder for the trained models")
-    arguments = parser.parse_args()
-    tables[arguments.table](arguments.data, arguments.work)
-
-
-if __name__ == "__main__":
-    main()

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from pcseg.errors import PcsegError as PcsegError
+from pcseg.progress import Progress as Progress
 
 if TYPE_CHECKING:
     from pcseg.cloud import Cloud as Cloud

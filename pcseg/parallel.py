@@ -17,8 +17,15 @@ def usable_cores() -> int:
 def map_ahead(
     work: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
 ) -> Iterator[Result]:
-    """Results in order. Unlike `Executor.map`, it runs only a little ahead of the reader."""
+    """Results in order. One thread means the caller's own."""
     threads = threads or usable_cores()
+    return map(work, items) if threads == 1 else in_background(work, items, threads)
+
+
+def in_background(
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int = 1
+) -> Iterator[Result]:
+    """Unlike `Executor.map`, it runs only a little ahead of the reader."""
     pool = ThreadPoolExecutor(threads)
     pending: deque[Future[Result]] = deque()
     try:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -105,11 +106,13 @@ def show(painted: Painted, title: str) -> None:
     window.clear_geometries()
     window.add_geometry(cloud, reset_bounding_box=False)
     look, camera = window.get_render_option(), window.get_view_control()
-    look.point_size, look.light_on = 3, False
+    look.point_size, look.light_on = 3 if len(xyz) > 500_000 else 4, False
+    look.background_color = [0.11, 0.12, 0.14]
     camera.set_front([0.25, -0.7, 0.67])
     camera.set_up([0, 0, 1])
-    camera.set_zoom(0.55)
-    window.run()
+    camera.set_zoom(0.65)
+    while window.poll_events():  # unlike `run`, this lets Ctrl-C through
+        time.sleep(0.01)
     window.destroy_window()
 
 

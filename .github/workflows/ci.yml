@@ -18,3 +18,19 @@ jobs:
         with:
           python-version: "3.11"
       - run: bash .ci/run
+
+  # Triton and TensorRT, which .ci/run installs, are for Linux.
+  other-systems:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [windows-latest, macos-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 40
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: pip install ".[test]"
+      - run: pytest

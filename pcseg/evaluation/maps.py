@@ -15,9 +15,9 @@ from pcseg.pictures.top_view import TopView
 from pcseg.scene.blocks import Box
 from pcseg.scene.store import Store
 
-_SIDE = 800  # pixels
+_SIDE = 640  # pixels
 _AREAS_ACROSS = 16
-_SECTION_AREAS = 5  # the length of the section
+_SECTION_AREAS = 7  # the length of the section
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,9 @@
 import base64
 import io
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from html import escape
+from itertools import takewhile
 from pathlib import Path
 
 from PIL import Image
@@ -16,6 +18,12 @@ from pcseg.safe import atomic_write
 
 
 def write_report(target: Path, subject: str, scores: Scores, maps: Mapping[str, Maps]) -> None:
+    """Files go by their paths below the folder that holds them all."""
+    levels = zip(*(Path(name).parent.parts for name in scores.files), strict=False)
+    shared = len(list(takewhile(lambda folders: len(set(folders)) == 1, levels)))
+    short = {name: str(Path(*Path(name).parts[shared:])) for name in scores.files}
+    scores = replace(scores, files={short[name]: own for name, own in scores.files.items()})
+    maps = {short[name]: own for name, own in maps.items()}
     page = "\n".join([
         '<!doctype html><html lang="en"><meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width"><title>Classification report</title>',

@@ -31,7 +31,13 @@ def write_preview(target: Path, sample: Cloud, name_of: Callable[[int], str], ti
     for line, (code, count) in enumerate(entries):
         y, name = top + line * _LINE, name_of(code)
         draw.rectangle((left, y, left + 20, y + 20), colour_of(code, name))
-        draw.text((left + 30, y + 16), " ".join(f"{code} {name}".split())[:22], INK, font(16), "ls")
+        draw.text(
+            (left + 30, y + 16),
+            "  ".join([str(code), " ".join(name.split())])[:23],
+            INK,
+            font(16),
+            "ls",
+        )
         share = f"{count / len(sample):.1%}".replace("0.0%", "<0.1%", count < len(sample) / 100)
         draw.text((left + _LEGEND - _BORDER, y + 16), share, INK, font(16), "rs")
     draw_scale_bar(image, left, top + height, view.pixel_size, _LEGEND - _BORDER)

@@ -5,7 +5,7 @@ from PIL import Image
 
 from pcseg.pictures.drawing import PAPER, draw_scale_bar
 
-_WIDTH, _TALLEST, _BORDER, _FOOT = 1400, 420, 12, 52  # pixels
+_WIDTH, _TALLEST, _BORDER, _FOOT = 1400, 300, 12, 52  # pixels
 
 
 def draw_section(

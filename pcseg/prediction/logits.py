@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from pcseg.card import Card
-from pcseg.parallel import map_ahead
+from pcseg.parallel import in_background, map_ahead
 from pcseg.runtime import Runner, TooLarge
 from pcseg.scene.blocks import Box
 from pcseg.scene.inputs import Tile, network_inputs, prepare_tile
@@ -58,7 +58,7 @@ def map_logits(
         return chain.from_iterable(map_ahead(on_the_cpu, small, threads))
     # All the threads prepare tiles, while one more feeds the GPU with larger batches of them.
     tiles = chain.from_iterable(map_ahead(prepare, small, threads))
-    answers = map_ahead(partial(_run_what_fits, runner), _fill(runner, tiles), 1)
+    answers = in_background(partial(_run_what_fits, runner), _fill(runner, tiles))
     return map_ahead(use, chain.from_iterable(answers), threads)
 
 

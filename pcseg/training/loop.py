@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from pcseg.errors import PcsegError
-from pcseg.parallel import map_ahead
+from pcseg.parallel import in_background
 from pcseg.runtime.torch_runner import as_tensors
 from pcseg.training.checkpoint import Checkpoint
 from pcseg.training.course import Batch, Course
@@ -56,7 +56,7 @@ def descend(run: Checkpoint, course: Course, team: Team = _ALONE) -> Iterator[fl
         clock = time.monotonic() - run.minutes * 60
         # Each process takes other batches. A GPU leaves all the cores free to draw them.
         numbers = itertools.count(run.step * team.size + team.rank, team.size)
-        for batch in map_ahead(course.batch, numbers, team.threads if team.on_gpu else 1):
+        for batch in in_background(course.batch, numbers, team.threads if team.on_gpu else 1):
             if (done := share_done(run)) >= 1:
                 return
             _set_mode(run.network, run.step, done)

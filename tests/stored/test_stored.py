@@ -16,6 +16,7 @@ VERSIONS = sorted(path.parent for path in Path(__file__).parent.glob("*/model.on
 def test_a_stored_run_gives_the_probabilities_that_it_gave(folder):
     stored = dict(np.load(folder / "scene.npz"))
     expected, run = stored.pop("probabilities"), Checkpoint.load(folder / "checkpoint.pt")
+    stored["fields"] = {"intensity": stored.pop("intensity")}
     for model in folder / "model.onnx", TorchRunner(run.network, run.card):
         options = pcseg.Options(extras=["probabilities"])
         fields = pcseg.predict(pcseg.Cloud(**stored), model=model, options=options).fields

@@ -3,6 +3,7 @@
 import numpy as np
 
 from pcseg_plugins.cpu.jit import exact_kernel, fast_kernel, index
+from pcseg_plugins.cpu.lanes import SUM_LANES, sum_products
 
 _BLOCK = 32  # queries whose offsets stay in the first-level cache together
 
@@ -31,6 +32,7 @@ def convolve(
     weights: np.ndarray,
 ) -> tuple[np.ndarray]:
     output = np.empty((len(neighbours), features.shape[1]), np.float32)
+    features, weights = np.ascontiguousarray(features), np.ascontiguousarray(weights)
     _convolve(features, neighbours, taps, influences, weights, output)
     return (output,)
 
@@ -98,16 +100,19 @@ def _convolve(
     weights: np.ndarray,
     output: np.ndarray,
 ) -> None:
-    channels = index(features.shape[1])
-    for i in range(index(len(neighbours))):
-        for c in range(channels):
-            output[i, c] = 0
+    channels = features.shape[1]
+    in_lanes = channels // SUM_LANES * SUM_LANES
+    for i in range(len(neighbours)):
+        count = 0
         for h in range(index(neighbours.shape[1])):
-            if neighbours[i, h] < 0:
-                break
-            j, k, influence = index(neighbours[i, h]), index(taps[i, h]), influences[i, h]
-            for c in range(channels):
-                output[i, c] += influence * features[j, c] * weights[k, c]
+            count += neighbours[index(i), h] >= 0
+        for c in range(0, in_lanes, SUM_LANES):
+            sum_products(output, features, weights, neighbours, taps, influences, i, count, c)
+        for c in range(in_lanes, channels):
+            total = np.float32(0)
+            for h in range(count):
+                total += influences[i, h] * features[neighbours[i, h], c] * weights[taps[i, h], c]
+            output[i, c] = total
 
 
 @fast_kernel

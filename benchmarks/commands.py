@@ -1,0 +1,68 @@
+"""Start-up, the other commands, and fine-tuning."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+import laspy
+import numpy as np
+
+import pcseg as api
+from benchmarks.predict import mosaic, tile
+from benchmarks.timing import Cost, header, pcseg, row
+
+
+def commands(data: Path, work: Path) -> None:
+    def report(name: str, cost: Cost) -> None:
+        row(name, f"{cost.seconds:.2f}", f"{cost.peak:,.0f}")
+
+    header("Command", "Seconds", "Peak MiB")
+    report("`--help`", pcseg("--help", repeats=5))
+    laspy.read(tile(data, "town"))[:50_000].write(small := work / "small.laz")
+    words = "predict", small, "--overwrite"
+    report("`predict`, 50,000 points", pcseg(*words, repeats=5))
+    with tempfile.TemporaryDirectory() as empty:
+        report("The same, the first time", pcseg(*words, NUMBA_CACHE_DIR=empty))
+
+    large, points = mosaic(data, work, "town", 12, "laz")
+    labelled = work / "labelled.laz"
+    report(
+        f"`predict --preview`, {points:,} points",
+        pcseg("predict", large, "-o", labelled, "--preview", "--overwrite"),
+    )
+    shutil.rmtree(folder := work / "tiles", ignore_errors=True)
+    folder.mkdir()
+    scan = laspy.read(large)
+    ninth = (
+        (scan.xyz[:, :2] - scan.header.mins[:2])
+        // ((scan.header.maxs - scan.header.mins)[:2] / 2.999)
+        @ [1, 3]
+    )
+    for number in range(9):
+        scan[ninth == number].write(folder / f"{number}.laz")
+    report("`predict`, the same as 9 files", pcseg("predict", folder, "--crs", "EPSG:5490"))
+    report("`info`, the same as one", pcseg("info", large))
+    report("`eval --pred`", pcseg("eval", labelled, "--pred", labelled))
+    words = "eval", labelled, "--pred", labelled, "--report", work / "report.html"
+    report("`eval --pred --report`", pcseg(*words))
+
+    shutil.rmtree(run := work / "run", ignore_errors=True)
+    words = "train", data / "train/fr_lidarhd", "--out", run, "--max-steps", 50
+    report("`train`, 50 steps on 12 files", pcseg(*words))
+    report("`export`", pcseg("export", run, "--overwrite"))
+
+
+def fine_tuning(data: Path, work: Path) -> None:
+    """Ten minutes on the west half of a survey, scored on the east half."""
+    scan = laspy.read(tile(data, "sparse town"))
+    west = np.array(scan.x) < np.median(scan.x)
+    scan[west].write(work / "west.laz")
+    scan[~west].write(work / "east.laz")
+    if not (run := work / "tuned").exists():
+        pcseg("train", work / "west.laz", "--from", "aerial", "--out", run, "--max-minutes", 10)
+    names = "ground", "vegetation", "building"
+    header("Model", *map(str.capitalize, names), "Accuracy")
+    for title, model in ("Shipped", None), ("Fine-tuned", run):
+        scores = api.evaluate(work / "east.laz", model=model)
+        ious = [scores.iou[scores.names.index(name)] for name in names]
+        row(title, *(f"{100 * value:.1f}" for value in (*ious, scores.accuracy)))
