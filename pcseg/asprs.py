@@ -6,6 +6,7 @@ GROUND = 2
 VEGETATION = (3, 4, 5)
 BUILDING = 6
 NOISE = (7, 18)
+OVERLAP = 12
 
 _NAMES = {
     0: "never classified",

@@ -32,7 +32,7 @@ class PointClass(Strict):
     With `height_limits`, the codes are instead bands of height above the ground, lowest first.
     """
 
-    name: str
+    name: str = Field(min_length=1)
     codes: list[Code] = Field(min_length=1)
     height_limits: list[float] = []
     least_odds: float = Field(default=1, ge=1)  # against the next best class, to be chosen

@@ -1,11 +1,12 @@
 """What the codes of a data set stand for. Training and scoring read the same TOML tables."""
 
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Self
 
-from pydantic import ConfigDict, PositiveFloat, ValidationError
+from pydantic import ConfigDict, PositiveFloat, ValidationError, model_validator
 
 from pcseg.card import PointClass, Strict
 from pcseg.errors import PcsegError, explain
@@ -47,13 +48,16 @@ class ClassMap(Strict):
         if unknown := {name for names in meanings.values() for name in names} - set(known):
             raise PcsegError(
                 f"The labels name {min(unknown)!r}, which is not one of the classes: "
-                f"{', '.join(known)}."
+                f"{', '.join(known) or 'the file has no [[classes]]'}."
             )
         return meanings
 
-    def check_surveys(self, paths: Iterable[Path]) -> None:
-        folders = set(map(survey_of, paths))
-        if unknown := set(self.surveys) - folders:
+    def absent_surveys(self, paths: Iterable[Path]) -> list[str]:
+        return sorted(set(self.surveys) - set(map(survey_of, paths)))
+
+    def check_surveys(self, paths: Collection[Path]) -> None:
+        if unknown := self.absent_surveys(paths):
+            folders = set(map(survey_of, paths))
             raise PcsegError(
                 f"The survey {min(unknown)!r} is described, but no file is in a folder "
                 f"of that name. The folders are {', '.join(sorted(folders))}."
@@ -63,4 +67,11 @@ class ClassMap(Strict):
 class AnyClassMap(ClassMap):
     """Passes over other keys, so that a run's config can serve."""
 
-    model_config = ConfigDict(extra="ignore")
+    model_config = ConfigDict(extra="allow")
+
+    @model_validator(mode="after")
+    def _has_no_slip(self) -> Self:
+        for key in self.model_extra or ():
+            if meant := get_close_matches(key.lower(), ClassMap.model_fields, cutoff=0.8):
+                raise ValueError(f"write {meant[0]!r} for {key!r}")
+        return self

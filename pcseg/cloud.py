@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from pcseg import asprs
+from pcseg.errors import PcsegError
 
 PART_POINTS = 1 << 19  # the most points that are read or sorted at once
 
@@ -26,6 +27,9 @@ class Cloud:
 
     @classmethod
     def from_xyz(cls, xyz: np.ndarray) -> Self:
+        xyz = np.asarray(xyz)
+        if xyz.ndim != 2 or xyz.shape[1] != 3 or xyz.dtype.kind not in "fiu":
+            raise PcsegError(f"Give points as (n, 3) numbers, not as {xyz.shape} {xyz.dtype}.")
         blank = [np.zeros(len(xyz), dtype) for dtype in (np.uint8, np.uint8, np.uint8, np.bool_)]
         return cls.from_columns([np.ascontiguousarray(xyz, np.float64), *blank], ())
 
@@ -43,6 +47,16 @@ class Cloud:
         columns = [[getattr(cloud, name) for cloud in clouds] for name in _STANDARD]
         columns += [[cloud.field_or_nan(name) for cloud in clouds] for name in names]
         return cls.from_columns(map(np.concatenate, columns), names)
+
+    def checked(self) -> Self:
+        """A caller's own cloud, in the types that the kernels rely on."""
+        xyz, *rest = self.from_xyz(self.xyz).xyz, *map(np.asarray, self.columns[1:])
+        types = [np.uint8, np.uint8, np.uint8 if rest[2].dtype == np.uint8 else np.int32, np.bool_]
+        for name, column in zip([*_STANDARD[1:], *self.fields], rest, strict=True):
+            if column.shape != (len(xyz),) or column.dtype.kind not in "fiub":
+                raise PcsegError(f"The cloud's {name} must be {len(xyz):,} numbers, one a point.")
+        rest[: len(types)] = map(np.ascontiguousarray, rest, types)
+        return self.from_columns([xyz, *rest], self.fields)
 
     @property
     def columns(self) -> list[np.ndarray]:

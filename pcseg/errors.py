@@ -10,6 +10,10 @@ class PcsegError(Exception):
     """A problem that the user can fix. The message names the file, the cause and the fix."""
 
 
+class CannotWrite(PcsegError):
+    """No fault of the input that was being worked on."""
+
+
 def explain(error: "ValidationError") -> str:
     """The first fault that pydantic found, on one line."""
     fault = error.errors()[0]

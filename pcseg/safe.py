@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from pcseg.errors import PcsegError
+from pcseg.errors import CannotWrite, PcsegError
 
 
 def check_writable(target: Path, *, overwrite: bool) -> None:
@@ -34,7 +34,7 @@ def check_result_file(target: Path, suffix: str) -> None:
 def check_space(folder: Path, needed: int, fix: str) -> None:
     free = shutil.disk_usage(folder).free
     if free < needed:
-        raise PcsegError(
+        raise CannotWrite(
             f"{folder}: about {needed / 1e6:,.1f} MB are needed, "
             f"but {free / 1e6:,.1f} MB are free. {fix}"
         )
@@ -57,7 +57,7 @@ def writing(target: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise PcsegError(
+        raise CannotWrite(
             f"{target}: cannot be written ({error.strerror or error}). "
             "Check the name, the free space and your access to the folder."
         ) from None

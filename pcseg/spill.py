@@ -13,7 +13,6 @@ from typing import BinaryIO, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from pcseg.errors import PcsegError
 from pcseg.safe import check_space, writing
 
 RAM_BYTES = 256 << 20
@@ -28,8 +27,6 @@ class Spill:
     removes however the process ends. Threads may share it."""
 
     def __init__(self, folder: Path | None = None) -> None:
-        if folder and not folder.is_dir():
-            raise PcsegError(f"{folder}: there is no such folder. Give another --temp-dir.")
         self._folder = folder or Path(tempfile.gettempdir())
         self._file: BinaryIO | None = None
         self._room, self._expected, self._lock = RAM_BYTES, -RAM_BYTES, Lock()

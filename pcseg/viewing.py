@@ -53,6 +53,7 @@ def paint(
     path: Path,
     by: Colouring,
     truth: Path | None,
+    field: str | None,
     most: int,
     reading: ReadOptions,
     progress: Progress,
@@ -60,7 +61,8 @@ def paint(
     """Up to `most` of the scan's points, with a colour for each."""
     if (by == "error") != (truth is not None):
         raise PcsegError("--colour error and --truth FILE go together. Give both.")
-    with open_labelled(path, replace(reading, fields=("confidence",))) as scan:
+    own = replace(reading, fields=("confidence",), label_field=field or reading.label_field)
+    with open_labelled(path, own) as scan:
         share = most / max(scan.count, 1)
         if by == "confidence" and "confidence" not in scan.number_fields():
             raise PcsegError(

@@ -47,7 +47,9 @@ def main() -> None:
     # pcseg has threads of its own; NumPy's would only spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Unwind on a polite kill, as on Ctrl-C, so that no partial file stays.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for kill in signal.Signals:
+        if kill.name in ("SIGTERM", "SIGHUP") and signal.getsignal(kill) == signal.SIG_DFL:
+            signal.signal(kill, lambda number, _: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the console's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -16,6 +16,9 @@ def command(
     truth: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The same points with their true classes.")
     ] = None,
+    pred_field: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The field to show, as from --write-to.")
+    ] = None,
     max_points: Annotated[
         int, typer.Option(min=1, help="A larger scan is thinned to this many.")
     ] = 2_000_000,
@@ -32,9 +35,8 @@ def command(
 
     check_viewer()
     terminal, reading = Terminal(), pcseg.ReadOptions(units, crs, label_field)
-    painted = paint(
-        file, colour or ("error" if truth else "class"), truth, max_points, reading, terminal
-    )
+    by = colour or ("error" if truth else "class")
+    painted = paint(file, by, truth, pred_field, max_points, reading, terminal)
     terminal.note(f"Showing {len(painted.xyz):,} of {painted.total:,} points. Q closes the window.")
     print_legend(painted.legend)
     show(painted, file.name)

@@ -1,5 +1,6 @@
 """The pictures of one file in the report."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ from PIL import Image, ImageDraw
 from pcseg.cloud import Cloud
 from pcseg.evaluation.comparison import PREDICTED
 from pcseg.evaluation.judging import CodePairs, Judge, pair_keys
-from pcseg.pictures.colours import RIGHT, WRONG, Colour, colour_of
+from pcseg.pictures.colours import RIGHT, WRONG, Colour
 from pcseg.pictures.drawing import INK, draw_scale_bar
 from pcseg.pictures.section import draw_section
 from pcseg.pictures.top_view import TopView
@@ -27,16 +28,11 @@ class Maps:
     thickness: float  # of the section, in metres
 
 
-def colour_of_class(name: str) -> Colour:
-    """The same in every file."""
-    return colour_of(sum(name.encode()), name)
-
-
-def draw_maps(store: Store, judge: Judge, pairs: CodePairs) -> Maps:
+def draw_maps(store: Store, judge: Judge, pairs: CodePairs, colours: Mapping[str, Colour]) -> Maps:
     keys = pair_keys(*np.array(list(pairs)).T)
     named = [judge.classes(*pair) for pair in pairs]
     palettes = [
-        np.array([colour_of_class(pair[side]) if pair[0] else RIGHT for pair in named], np.uint8)  # type: ignore[arg-type]
+        np.array([colours.get(pair[side] or "", RIGHT) for pair in named], np.uint8)
         for side in (0, 1)
     ]
     is_wrong, order = (

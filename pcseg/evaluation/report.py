@@ -10,27 +10,36 @@ from pathlib import Path
 
 from PIL import Image
 
-from pcseg.evaluation.maps import Maps, colour_of_class
+from pcseg.evaluation.maps import Maps
 from pcseg.evaluation.metrics import Scores, percent
 from pcseg.paths import as_text
-from pcseg.pictures.colours import RIGHT, WRONG, Colour
+from pcseg.pictures.colours import RIGHT, WRONG, Colour, colour_of
 from pcseg.safe import atomic_write
 
 
-def write_report(target: Path, subject: str, scores: Scores, maps: Mapping[str, Maps]) -> None:
+def write_report(
+    target: Path,
+    subject: str,
+    scores: Scores,
+    maps: Mapping[str, Maps],
+    colours: Mapping[str, Colour],
+) -> None:
     """Files go by their paths below the folder that holds them all."""
     levels = zip(*(Path(name).parent.parts for name in scores.files), strict=False)
     shared = len(list(takewhile(lambda folders: len(set(folders)) == 1, levels)))
     short = {name: str(Path(*Path(name).parts[shared:])) for name in scores.files}
     scores = replace(scores, files={short[name]: own for name, own in scores.files.items()})
     maps = {short[name]: own for name, own in maps.items()}
+    keys = [
+        _swatch(name, colours.get(name, colour_of(n, name))) for n, name in enumerate(scores.names)
+    ]
     page = "\n".join([
         '<!doctype html><html lang="en"><meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width"><title>Classification report</title>',
         f"<style>{Path(__file__).with_suffix('.css').read_text('utf-8')}</style>",
         f"<h1>Classification report</h1><p>{_text(subject)}</p>",
-        *_figures(scores), *_classes(scores), *_confusion(scores), *_files(scores),
-        *_maps(scores, maps), "</html>",
+        *_figures(scores), *_classes(scores, keys), *_confusion(scores, keys), *_files(scores),
+        *_maps(scores, maps, keys), "</html>",
     ])  # fmt: skip
     with atomic_write(target) as file:
         file.write(page.encode())
@@ -49,7 +58,7 @@ def _figures(scores: Scores) -> Iterator[str]:
     yield f'<div class="figures">{cells}</div>'
 
 
-def _classes(scores: Scores) -> Iterator[str]:
+def _classes(scores: Scores, keys: list[str]) -> Iterator[str]:
     yield "<h2>Classes</h2><p>IoU is the share that is right of all that is, or is called, a class."
     if scores.unscored:
         yield f"{scores.unscored:,} points are not scored: their true code is none of the classes."
@@ -57,13 +66,13 @@ def _classes(scores: Scores) -> Iterator[str]:
     yield "</p>" + _table(
         ["Class", "Count", "IoU", "Precision", "Recall", "F1"],
         (
-            (_swatch(name), [f"<td>{count:,}", f"{_bar(iou)}{percent(iou)}", *map(_cell, rest)])
-            for name, count, iou, *rest in zip(scores.names, scores.support, *columns, strict=True)
+            (key, [f"<td>{count:,}", f"{_bar(iou)}{percent(iou)}", *map(_cell, rest)])
+            for key, count, iou, *rest in zip(keys, scores.support, *columns, strict=True)
         ),
     )
 
 
-def _confusion(scores: Scores) -> Iterator[str]:
+def _confusion(scores: Scores, keys: list[str]) -> Iterator[str]:
     def cell(row: int, column: int) -> str:
         count = scores.confusion[row, column]
         hue = "40,140,80" if row == column else "226,30,40"
@@ -72,7 +81,7 @@ def _confusion(scores: Scores) -> Iterator[str]:
 
     yield "<h2>Confusion</h2><p>Rows are the truth, and columns the prediction.</p>"
     numbers = range(len(scores.names))
-    rows = ((_swatch(scores.names[n]), [cell(n, column) for column in numbers]) for n in numbers)
+    rows = ((keys[n], [cell(n, column) for column in numbers]) for n in numbers)
     yield _table(["Truth", *scores.names], rows)
 
 
@@ -89,17 +98,13 @@ def _files(scores: Scores) -> Iterator[str]:
         yield _table(["File", "Count", "mIoU", "Accuracy", *scores.names, *rmse], rows)
 
 
-def _maps(scores: Scores, maps: Mapping[str, Maps]) -> Iterator[str]:
+def _maps(scores: Scores, maps: Mapping[str, Maps], keys: list[str]) -> Iterator[str]:
     if not maps:
         return
     some = f"Of the {len(maps)} files with the most errors. " * (len(maps) < len(scores.files))
     yield f"<h2>Maps</h2><p>{some}North is up."
     yield "The line marks the section through the worst area.</p>"
-    legend = [
-        *map(_swatch, scores.names),
-        _swatch("wrong", WRONG),
-        _swatch("right, or not scored", RIGHT),
-    ]
+    legend = [*keys, _swatch("wrong", WRONG), _swatch("right, or not scored", RIGHT)]
     for name, own in maps.items():
         yield f"<h3>{_text(name)}</h3>"
         yield f'<p class="legend"><span>{"</span> <span>".join(legend)}</span></p>'
@@ -126,8 +131,8 @@ def _bar(fraction: float) -> str:
     )
 
 
-def _swatch(name: str, colour: Colour | None = None) -> str:
-    return f'<i style="background:rgb{colour or colour_of_class(name)}"></i>{_text(name)}'
+def _swatch(name: str, colour: Colour) -> str:
+    return f'<i style="background:rgb{colour}"></i>{_text(name)}'
 
 
 def _figure(title: str, image: Image.Image) -> str:

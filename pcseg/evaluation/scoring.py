@@ -53,6 +53,8 @@ def evaluate(
     runner = load_model(model, backend, progress) if pred is None else None
     if runner and not meanings.classes:
         meanings = meanings.model_copy(update={"classes": runner.card.classes})
+    for absent in meanings.absent_surveys(places):
+        progress.note(f"The class map describes {absent!r}, but no file's folder has that name.")
     tally = Tally(meanings, threads, draws=report is not None)
 
     if runner and runner.card.task == "classify":
@@ -72,7 +74,7 @@ def evaluate(
 
         name = pred or ("the shipped model" if model is None else model)
         subject = f"Labels from {name if isinstance(name, str | Path) else 'a model'}"
-        write_report(Path(report), subject, scores, tally.maps)
+        write_report(Path(report), subject, scores, tally.maps, tally.colours)
     return scores
 
 
@@ -92,7 +94,7 @@ def _score_files(
     progress: Progress,
 ) -> Scores:
     of_predictions = replace(reading, label_field=field or reading.label_field)
-    for path, other in pair_with_predictions(places, pred):
+    for path, other in pair_with_predictions(places, pred, in_a_field=field is not None):
         with (
             open_labelled(path, reading) as scan,
             open_labelled(other, of_predictions) as predicted,
@@ -100,7 +102,12 @@ def _score_files(
             tally.add(scan, with_file(scan, predicted, progress))
     scores = tally.scores()
     flawless = [name for name, iou in zip(scores.names, scores.iou, strict=True) if iou == 1]
-    if flawless and scores.accuracy < 1:
+    if scores.accuracy == 1:
+        progress.note(
+            "Every point matches, so --pred seems to hold the truth itself. "
+            "If it was made with --write-to, name that field with --pred-field."
+        )
+    elif flawless:
         progress.note(
             f"Classes that match on every point: {', '.join(flawless)}. If the prediction kept "
             "them from the truth, they flatter the mean; --model hides the truth."
@@ -123,7 +130,7 @@ def _score_model(
         paths, paths, card, blind_view, reading, workers, progress, reading.temp_dir
     ) as near:
         for path in paths:
-            context = near.get(path, NO_CONTEXT).clouds(card)
+            context = near.get(path, NO_CONTEXT).clouds(card, progress)
             with open_scan(path, reading) as scan:
                 tally.add(scan, with_model(scan, context, runner, options, progress))
     return tally.scores()

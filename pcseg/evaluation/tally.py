@@ -21,6 +21,7 @@ from pcseg.evaluation.terrain import terrain_error
 from pcseg.io import Scan
 from pcseg.parallel import map_ahead
 from pcseg.pictures import PICTURE_POINTS
+from pcseg.pictures.colours import Colour, colour_of
 from pcseg.scene.store import Part, Store
 
 if TYPE_CHECKING:
@@ -63,8 +64,12 @@ class Tally:
         if self._draws and name in worst and len(store.sample):
             from pcseg.evaluation.maps import draw_maps
 
-            self.maps[name] = draw_maps(store, judge, pairs)
+            self.maps[name] = draw_maps(store, judge, pairs, self.colours)
             self.maps = {name: self.maps[name] for name in worst}
+
+    @property
+    def colours(self) -> dict[str, Colour]:
+        return {name: colour_of(rank, name) for name, rank in self._ranks.items()}
 
     def scores(self) -> Scores:
         names = sorted(self._ranks, key=self._ranks.__getitem__)

@@ -39,9 +39,10 @@ def companion(scan: Path, suffix: str) -> Path | None:
 
 
 def mark_as_outputs(folder: Path) -> None:
-    """Searches of the folders above it will pass it by."""
-    with writing(folder):
-        (folder / _OUTPUT_FOLDER_MARK).touch()
+    """Searches of the folders above it will pass it by, unless it holds scans already."""
+    if not any(path.suffix.lower() in SCAN_SUFFIXES for path in _visible_files(folder)):
+        with writing(folder):
+            (folder / _OUTPUT_FOLDER_MARK).touch()
 
 
 def find_scans(paths: Iterable[Path]) -> list[Path]:
@@ -62,7 +63,7 @@ def expand_globs(paths: Iterable[Path]) -> Iterator[Path]:
         is_pattern = glob.escape(pattern) != pattern and not os.path.lexists(path)
         matches = map(Path, sorted(glob.glob(pattern, recursive=True) if is_pattern else ()))  # noqa: PTH207
         scans = [m for m in matches if m.suffix.lower() in SCAN_SUFFIXES and not _is_output(m)]
-        yield from scans or [path]
+        yield from [scan for scan in scans if not _is_among_outputs(scan, path)] or [path]
 
 
 def _scans_in(folder: Path) -> list[Path]:
@@ -91,6 +92,12 @@ def _visible_files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]
 
 def _is_output(path: Path) -> bool:
     return f"{_OUTPUT_MARK}." in path.name.lower()
+
+
+def _is_among_outputs(match: Path, pattern: Path) -> bool:
+    """A folder that the pattern spells out is meant, whatever it holds."""
+    folders = set(match.parents) - set(pattern.parents)
+    return any((folder / _OUTPUT_FOLDER_MARK).exists() for folder in folders)
 
 
 def _split(path: Path) -> tuple[str, str]:

@@ -47,6 +47,12 @@ class ReadOptions:
     temp_dir: Path | None = None  # for what does not fit in memory; default: the system's
     fields: tuple[str, ...] = ()  # to read into `Cloud.fields`, where the file has them
 
+    def __post_init__(self) -> None:
+        if self.temp_dir is not None:
+            object.__setattr__(self, "temp_dir", folder := Path(self.temp_dir))
+            if not folder.is_dir():
+                raise PcsegError(f"{folder}: there is no such folder. Give another --temp-dir.")
+
     def for_model(self, card: Card) -> Self:
         return replace(self, fields=tuple(field.name for field in card.fields))
 

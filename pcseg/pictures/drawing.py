@@ -1,10 +1,12 @@
 """What all the pictures share."""
 
 import math
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
+from PIL.PngImagePlugin import PngInfo
 
 from pcseg.safe import atomic_write
 
@@ -34,5 +36,12 @@ def draw_scale_bar(image: Image.Image, x: int, y: int, pixel_size: float, room: 
 
 
 def save_png(target: Path, image: Image.Image) -> None:
+    (texts := PngInfo()).add_text("Software", "pcseg")
     with atomic_write(target) as file:
-        image.save(file, "PNG", compress_level=3)
+        image.save(file, "PNG", compress_level=3, pnginfo=texts)
+
+
+def is_own_png(path: Path) -> bool:
+    with suppress(OSError), Image.open(path, formats=["PNG"]) as image:
+        return image.info.get("Software") == "pcseg"
+    return False

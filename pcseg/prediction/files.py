@@ -1,5 +1,6 @@
 """Labelling one scan: a file in and a file out, or arrays."""
 
+import os
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -61,6 +62,7 @@ def predict(
     model: ModelSource = None,
     backend: str = "auto",
     options: Options = ...,
+    reading: ReadOptions = ...,
     progress: Progress = SILENT,
 ) -> Labels: ...
 def predict(
@@ -77,10 +79,12 @@ def predict(
     """Label a scan and write the labelled copy, or label an (n, 3) array of metres."""
     runner = load_model(model, backend, progress)
     check_options(runner.card, options)
-    if isinstance(source, np.ndarray | Cloud):
+    if not isinstance(source, str | os.PathLike):
         if output is not None or options.preview:
             raise PcsegError("Only a file has an output or a preview. Use the result's codes.")
-        return _label_points(source, runner, options, progress)
+        if reading.units or reading.crs:
+            raise PcsegError("Only a file has units or a CRS. Convert the points to metres.")
+        return _label_points(source, runner, options, reading.temp_dir, progress)
     target = Path(output) if output else default_output(Path(source))
     with open_scan(Path(source), reading.for_model(runner.card)) as scan:
         check_output(scan, target, runner.card, options, overwrite=overwrite)
@@ -98,7 +102,10 @@ def check_output(
     codes = () if options.write_to else card.codes
     scan.check_output(target, overwrite=overwrite, codes=codes, fields=fields)
     if options.preview:
-        check_writable(preview_of(target), overwrite=overwrite)
+        from pcseg.pictures.drawing import is_own_png
+
+        picture = preview_of(target)
+        check_writable(picture, overwrite=overwrite or is_own_png(picture))
 
 
 def preview_of(target: Path) -> Path:
@@ -131,16 +138,16 @@ def label_scan(
     parts = list(map_labels(finish, store, runner, options, progress, las=scan.asprs))
     codes = Joined(part.codes for part in parts)
     fields = {name: Joined(part.fields[name] for part in parts) for name in parts[0].fields}
+    if options.preview:  # first, so that an output that exists is a finished job
+        from pcseg.pictures.preview import write_preview
+
+        sample = Cloud.concatenate([part.sample for part in parts])
+        write_preview(preview_of(target), sample, card.code_names(las=scan.asprs), target.name)
     with progress.stage("Writing", scan.count) as advance:
         if options.write_to:
             scan.write(target, None, {options.write_to: codes, **fields}, advance)
         else:
             scan.write(target, codes, fields, advance)
-    if options.preview:
-        from pcseg.pictures.preview import write_preview
-
-        sample = Cloud.concatenate([part.sample for part in parts])
-        write_preview(preview_of(target), sample, card.code_names(las=scan.asprs), target.name)
     return Prediction(
         target,
         sum((part.counts for part in parts), Counter()),
@@ -151,12 +158,16 @@ def label_scan(
 
 
 def _label_points(
-    points: np.ndarray | Cloud, runner: Runner, options: Options, progress: Progress
+    points: np.ndarray | Cloud,
+    runner: Runner,
+    options: Options,
+    temp_dir: Path | None,
+    progress: Progress,
 ) -> Labels:
     las = isinstance(points, Cloud)
-    cloud = points if isinstance(points, Cloud) else _as_cloud(points)
+    cloud = (points if isinstance(points, Cloud) else Cloud.from_xyz(points)).checked()
     view = usual_view(runner.card, las=las, labelled=las)
-    with Spill() as spill:
+    with Spill(temp_dir) as spill:
         store = store_cloud(cloud, runner.card, view, spill, options.threads, progress)
         parts = list(
             map_labels(LabelledPart.in_file_order, store, runner, options, progress, las=las)
@@ -166,9 +177,3 @@ def _label_points(
         np.concatenate([part.kept for part in parts]),
         {name: np.concatenate([part.fields[name] for part in parts]) for name in parts[0].fields},
     )
-
-
-def _as_cloud(points: np.ndarray) -> Cloud:
-    if points.ndim != 2 or points.shape[1] != 3 or points.dtype.kind not in "fiu":
-        raise PcsegError(f"Give points as (n, 3) numbers, not as {points.shape} {points.dtype}.")
-    return Cloud.from_xyz(points)

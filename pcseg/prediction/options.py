@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from numbers import Integral
+from typing import Literal, get_args
 
 from pcseg.errors import PcsegError
 
@@ -25,6 +26,10 @@ class Options:
     def __post_init__(self) -> None:
         if self.tile_size is not None and not 0 < self.tile_size < float("inf"):
             raise PcsegError(f"The tile size is {self.tile_size}. Give a length above 0 metres.")
+        if not set(self.extras) <= set(known := get_args(Extra)):
+            raise PcsegError(f"Give extras as a list out of {', '.join(known)}.")
+        if not all(isinstance(code, Integral) for code in self.keep):
+            raise PcsegError("Give keep as a list of whole numbers.")
         heights = self.vegetation_heights
         if len(heights) and not (len(heights) == 2 and 0 <= heights[0] <= heights[1] < 1000):
             raise PcsegError("--vegetation-heights takes two rising heights in metres, as 0.5,1.5.")

@@ -11,11 +11,12 @@ from pcseg.paths import StrPath, make_folder
 
 def scans_with_places(inputs: Sequence[Path]) -> dict[Path, Path]:
     """Each scan, and the subfolder that it was found in, which its output keeps."""
-    return {
-        source: source.parent.relative_to(given) if given.is_dir() else Path()
-        for given in inputs
-        for source in find_scans([given])
-    }
+    found: dict[Path, tuple[Path, Path]] = {}
+    for given in inputs:
+        for source in find_scans([given]):
+            place = source.parent.relative_to(given) if given.is_dir() else Path()
+            found.setdefault(_real(source.parent) / source.name, (source, place))
+    return dict(found.values())
 
 
 def is_one_file(inputs: Sequence[Path]) -> bool:
@@ -24,6 +25,8 @@ def is_one_file(inputs: Sequence[Path]) -> bool:
 
 
 def pair_with_outputs(inputs: Sequence[Path], output: StrPath | None) -> list[tuple[Path, Path]]:
+    if output == "":
+        raise PcsegError("-o is empty. Name a file or a folder.")
     found = scans_with_places(inputs)
     if output is None:
         pairs = [(source, default_output(source)) for source in found]
@@ -35,7 +38,7 @@ def pair_with_outputs(inputs: Sequence[Path], output: StrPath | None) -> list[tu
         pairs = [(path, Path(output, below, output_name(path))) for path, below in found.items()]
         _refuse_clashes(pairs)
         folder = _real(Path(output))
-        if not folder.exists() and any(_real(given) in folder.parents for given in inputs):
+        if any(_real(above) in folder.parents for above in {*inputs, *(s.parent for s in found)}):
             make_folder(folder)
             mark_as_outputs(folder)
         for _, target in pairs:

@@ -7,8 +7,8 @@ from pcseg.cloud import Cloud
 
 COLUMNS = 2  # the value, and whether there is one
 COLOURS = ("red", "green", "blue")
+OF_ANY_DEPTH = (*COLOURS, "intensity")  # saved from 0 to 1, to 255 or to 65,535
 
-_OF_ANY_DEPTH = (*COLOURS, "intensity")  # saved from 0 to 1, to 255 or to 65,535
 _FARTHEST = 4  # spreads from the centre
 
 
@@ -20,10 +20,14 @@ def usable_values(sample: Cloud, name: str) -> np.ndarray:
 
 
 def rescaling(values: np.ndarray, name: str, centre: float) -> float:
-    """The power of 256 that brings these values closest to the centre."""
-    if name not in _OF_ANY_DEPTH or values.mean() <= 0 or centre <= 0:
+    """The power of 256 that brings these values closest to the centre, and within 16 bits.
+
+    So a scan that is only dark, as one of a lake is, does not pass for one of fewer bits.
+    """
+    if name not in OF_ANY_DEPTH or values.mean() <= 0 or centre <= 0:
         return 1
-    return 256.0 ** round(np.log2(centre / values.mean()) / 8)
+    room = (16 - np.log2(values.max())) // 8
+    return 256.0 ** min(round(np.log2(centre / values.mean()) / 8), max(room, 0))
 
 
 def field_columns(values: np.ndarray, field: InputField, sample: Cloud) -> np.ndarray:

@@ -18,7 +18,8 @@ SAMPLE_POINTS = 20_000
 class Scene(Blocks):
     """Points that are not `usable`, or not finite, belong to no block.
 
-    If it is a window on a larger scene, `whole` gives the terrain around it.
+    If it is a window on a larger scene, `whole` gives the terrain around it. If it is a crop,
+    `sample` is of the scan that it was cut from.
     """
 
     def __init__(
@@ -27,8 +28,9 @@ class Scene(Blocks):
         grid_size: float,
         usable: np.ndarray | None = None,
         whole: "Store | None" = None,
+        sample: Cloud | None = None,
     ) -> None:
-        self.cloud, self._whole = cloud, whole
+        self.cloud, self._whole, self._sample = cloud, whole, sample
         keys, self.pixel_of_point = locate(cloud.xyz, usable, grid_size * CELLS_PER_PIXEL)
         keys, self.block_of_point = group(keys, expected=len(cloud) // 64)
         self._order = np.empty(len(cloud), np.uint32)
@@ -45,7 +47,7 @@ class Scene(Blocks):
 
     @property
     def sample(self) -> Cloud:
-        return self.cloud.sample(SAMPLE_POINTS / max(len(self.cloud), 1))
+        return self._sample or self.cloud.sample(SAMPLE_POINTS / max(len(self.cloud), 1))
 
     @property
     def floors(self) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Preparing every file's context: where each lies, which adjoin, and their rims."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -12,10 +12,10 @@ import numpy as np
 from pcseg.card import Card
 from pcseg.cloud import Cloud
 from pcseg.io import ReadOptions, Scan, open_scan
-from pcseg.io.census import Census
 from pcseg.prediction.loading import View
 from pcseg.progress import Progress
 from pcseg.safe import writing
+from pcseg.survey.levels import step_between
 from pcseg.survey.neighbours import Footprint, find_neighbours
 from pcseg.survey.rims import Reach, Rim, read_context, write_rim
 from pcseg.survey.workers import Workers, successes
@@ -23,14 +23,26 @@ from pcseg.survey.workers import Workers, successes
 
 @dataclass(frozen=True)
 class Context:
-    rims: list[Rim]
-    bounds: np.ndarray
+    own: Rim | None = None
+    rims: Sequence[Rim] = ()
 
-    def clouds(self, card: Card) -> Iterator[Cloud]:
-        return read_context(self.rims, self.bounds, card)
+    def clouds(self, card: Card, progress: Progress) -> Iterable[Cloud]:
+        if not (own := self.own):
+            return ()
+        level = []
+        for rim in self.rims:
+            readers = partial(own.lowest, card), partial(rim.lowest, card)
+            if step := step_between(*readers, np.stack([own.bounds, rim.bounds])):
+                progress.note(
+                    f"{own.source}: labelled without {rim.source}, which lies {abs(step):.2f} m "
+                    f"{'higher' if step > 0 else 'lower'}, as another epoch or datum would"
+                )
+            else:
+                level.append(rim)
+        return read_context(level, own.bounds, card)
 
 
-NO_CONTEXT = Context([], np.zeros(4))
+NO_CONTEXT = Context()
 
 
 @contextmanager
@@ -55,19 +67,26 @@ def contexts(
     found = successes(placed, "Placing", len(sources), progress)
     footprints = {path: footprint for path in sources if (footprint := found.get(path))}
     neighbours = find_neighbours(footprints, *Reach.of(card))
+    alone = sum(not (own.frame or neighbours[path]) for path, own in footprints.items())
+    if alone > 1:
+        progress.note(
+            f"{alone:,} files with no CRS overlap or lie apart, so each is labelled alone. "
+            "If they are tiles of one scene, --crs joins them."
+        )
     bounds = {path: footprint.bounds for path, footprint in footprints.items()}
     with writing(folder or Path("The temporary folder")):
         temporary = TemporaryDirectory(prefix=".pcseg-", dir=folder, ignore_cleanup_errors=True)
     with temporary as name:
         wanted, jobs = set(wanted), {}
         for number, (path, others) in enumerate(neighbours.items()):
-            if served := [bounds[other] for other in others if other in wanted]:
-                rim = Rim(Path(name, str(number)).absolute(), bounds[path])
-                jobs[path] = path, rim, np.array(served)
+            # A wanted file compares its own rim with each neighbour's.
+            if served := [bounds[other] for other in others if wanted & {path, other}]:
+                rim = Rim(Path(name, str(number)).absolute(), path, bounds[path])
+                jobs[path] = rim, np.array(served)
         written = workers.map(partial(_write_rim, card, view_of, reading), jobs)
         rims = successes(written, "Joining", len(jobs), progress)
         yield {
-            path: Context([rims[other] for other in others if other in rims], bounds[path])
+            path: Context(rims.get(path), [rims[other] for other in others if other in rims])
             for path, others in neighbours.items()
         }
 
@@ -78,18 +97,27 @@ def _footprint(reading: ReadOptions, path: Path, threads: int | None) -> Footpri
         # Without a CRS, bounds decide what is one scene, so those of a stale header will not do.
         bounds = scan.stated_bounds() if frame else None
         if bounds is None:
-            bounds = Census.of(scan, 0, threads).bounds[:, :2].ravel()
+            parts = np.array(list(scan.map_parts(_trusted_bounds, threads)))
+            bounds = np.r_[parts[:, :2].min(axis=0), parts[:, 2:].max(axis=0)]
     return Footprint(frame, bounds) if np.isfinite(bounds).all() else None
+
+
+def _trusted_bounds(cloud: Cloud) -> list[float]:
+    x, y, z = cloud.xyz.T
+    with np.errstate(all="ignore"):
+        counted = cloud.is_trusted() & np.isfinite(x + y + z)
+    x, y = x[counted], y[counted]
+    return [*(a.min(initial=np.inf) for a in (x, y)), *(a.max(initial=-np.inf) for a in (x, y))]
 
 
 def _write_rim(
     card: Card,
     view_of: Callable[[Scan, Card], View],
     reading: ReadOptions,
-    job: tuple[Path, Rim, np.ndarray],
+    job: tuple[Rim, np.ndarray],
     threads: int | None,
 ) -> Rim:
-    path, rim, neighbours = job
-    with open_scan(path, reading) as scan:
+    rim, neighbours = job
+    with open_scan(rim.source, reading) as scan:
         write_rim(scan, rim, neighbours, card, view_of(scan, card), threads)
     return rim

@@ -38,12 +38,16 @@ class Reach(NamedTuple):
 
 class Rim(NamedTuple):
     stem: Path
-    bounds: np.ndarray  # of its file
+    source: Path
+    bounds: np.ndarray  # of its source
 
     @property
     def files(self) -> tuple[Path, Path]:
         """The lowest points, and the others."""
         return self.stem.with_suffix(".lowest"), self.stem.with_suffix(".rest")
+
+    def lowest(self, card: Card) -> Iterator[Cloud]:
+        return _read(self.files[0], card)
 
 
 def write_rim(
@@ -87,7 +91,7 @@ def read_context(rims: Iterable[Rim], bounds: np.ndarray, card: Card) -> Iterato
             if gaps(bounds, rim.bounds[None])[0] > distance:
                 continue
             x0, y0, x1, y1 = bounds + np.array([-1, -1, 1, 1]) * distance
-            for cloud in _read(path, [field.name for field in card.fields]):
+            for cloud in _read(path, card):
                 x, y, _ = cloud.xyz.T
                 clouds.append(cloud[(x >= x0) & (x <= x1) & (y >= y0) & (y <= y1)])
                 if sum(map(len, clouds)) >= PART_POINTS:
@@ -97,7 +101,8 @@ def read_context(rims: Iterable[Rim], bounds: np.ndarray, card: Card) -> Iterato
         yield Cloud.concatenate(clouds)
 
 
-def _read(path: Path, fields: list[str]) -> Iterator[Cloud]:
+def _read(path: Path, card: Card) -> Iterator[Cloud]:
+    fields = [field.name for field in card.fields]
     with reading(path), path.open("rb") as file:
         while file.peek(1):
             yield Cloud.from_columns([np.load(file) for _ in range(5 + len(fields))], fields)

@@ -1,6 +1,7 @@
 """Labelling files and folders as one survey."""
 
 import hashlib
+import os
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from importlib.metadata import version
@@ -67,13 +68,16 @@ def predict_survey(
 
     A bad file is listed in the result, and does not stop the others.
     """
+    if not (model is None or isinstance(model, str | os.PathLike)):
+        raise PcsegError("Give a survey's model as a path, which each worker can load.")
     plan = _plan(model, backend, options, reading)
     # The workers of a cluster may have a GPU that this machine lacks.
     runner = load_model(model, "cpu") if scheduler else _runner(plan.model)
     progress.note(f"Back end: {'as each worker chooses' if scheduler else runner.name}")
     check_options(card := runner.card, options)
     plan = replace(plan, reading=reading.for_model(card))
-    targets, survey = dict(pair_with_outputs(as_paths(inputs), output)), Survey(card)
+    targets = dict(pair_with_outputs(manifest.without_outputs(as_paths(inputs)), output))
+    survey = Survey(card)
     if scheduler:
         targets = {source.absolute(): target.absolute() for source, target in targets.items()}
 
@@ -149,6 +153,7 @@ def _label(
     with open_scan(source, plan.reading) as scan:
         # The output was checked before the run. If it exists now, a lost worker wrote it.
         check_output(scan, target, runner.card, options, overwrite=True)
-        prediction = label_scan(scan, target, context.clouds(runner.card), runner, options, notes)
+        around = context.clouds(runner.card, notes)
+        prediction = label_scan(scan, target, around, runner, options, notes)
     manifest.record(stamp, target, plan.recipe)
     return prediction, notes.messages

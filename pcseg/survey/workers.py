@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Protocol, TypeVar
 from uuid import uuid4
 
-from pcseg.errors import PcsegError
+from pcseg.errors import CannotWrite, PcsegError
 from pcseg.parallel import map_ahead
 from pcseg.progress import Progress
 
@@ -51,9 +51,12 @@ def open_workers(scheduler: str | None, threads: int | None) -> Iterator[Workers
 def successes(
     outcomes: Iterable[tuple[Path, Result | PcsegError]], stage: str, count: int, progress: Progress
 ) -> dict[Path, Result]:
+    """A bad file is left out. A full disk would silently cost good ones, so it stops the run."""
     results = {}
     with progress.stage(stage, count) as advance:
         for path, outcome in outcomes:
+            if isinstance(outcome, CannotWrite):
+                raise outcome
             if not isinstance(outcome, PcsegError):
                 results[path] = outcome
             advance(1)
@@ -106,7 +109,7 @@ def _attempt(work: Work[Job, Result], threads: int | None, job: Job) -> Result |
     try:
         return work(job, threads)
     except PcsegError as error:
-        return PcsegError(str(error))  # without its traceback, which holds the points
+        return type(error)(str(error))  # without its traceback, which holds the points
 
 
 def _is_small(path: Path) -> bool:

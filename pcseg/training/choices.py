@@ -1,16 +1,15 @@
 """The settings that the data decides, where the user leaves them open."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from pcseg import asprs
-from pcseg.card import MOST_CLASSES, NOISE, Card, Domain, InputField, PointClass
+from pcseg.card import Card, Domain, InputField
 from pcseg.errors import PcsegError
 from pcseg.io.scan import plain_name
 from pcseg.scene.fields import COLOURS, rescaling, usable_values
-from pcseg.scene.measures import Measures
+from pcseg.training.classes import check_bands, find_classes
 from pcseg.training.config import Config
 from pcseg.training.dataset import LabelledScan
 
@@ -26,11 +25,13 @@ _GRID_SIZES = np.array([0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.2, 0.3, 0.5
 _AIRBORNE_GRID = 0.5
 _CELLS_ACROSS = 100  # of a typical scan, at least
 _CROP_SIDE = 56  # cells
+_SLIVER = 0.01  # of the largest scan's points; a smaller one says nothing of the survey
 
 
 def choose(scans: Sequence[LabelledScan], config: Config, base: Card | None) -> Config:
     """`base` is the model to fine-tune."""
-    density, width = np.median([s.measures for s in scans if s.count] or [Measures(1, 1)], axis=0)
+    largest = max(scan.count for scan in scans)
+    density, width = np.median([s.measures for s in scans if s.count >= _SLIVER * largest], axis=0)
     config = config.completed(grid_size=_grid_size(density, width))
     has_returns = any((scan.census.sample.number_of_returns > 1).any() for scan in scans)
     inherited = [field.name for field in (base.fields if base else ())]
@@ -42,9 +43,8 @@ def choose(scans: Sequence[LabelledScan], config: Config, base: Card | None) -> 
         "crop_cells": int(np.clip(crop_cells, 2_000, 6_000)),
     }
     if not config.classes:
-        las = all(scan.asprs for scan in scans)
-        codes = {code for scan in scans for code in scan.census.codes} - set(config.labels)
-        choices["classes"] = _classes(codes, base.classes if base and las else [], las=las)
+        choices["classes"] = find_classes(scans, config, base.classes if base else [])
+    check_bands(config.classes)
     return config.completed(**choices)
 
 
@@ -81,25 +81,6 @@ def _grid_size(density: float, width: float) -> float:
     spacing = max(density, 1e-9) ** -0.5
     wanted = max(min(_AIRBORNE_GRID, 4 * spacing, width / _CELLS_ACROSS), spacing / 5, 1e-3)
     return float(_GRID_SIZES[np.abs(np.log(_GRID_SIZES / wanted)).argmin()])
-
-
-def _classes(codes: Collection[int], known: Sequence[PointClass], *, las: bool) -> list[PointClass]:
-    """The known classes that occur, and one for each other code that is a label."""
-    meaningless = {asprs.NEVER_CLASSIFIED, *asprs.NOISE} if las else set()
-    unclaimed, classes = {code for code in codes if code >= 0} - meaningless, []
-    for point_class in known:
-        if point_class.name == NOISE or unclaimed >= set(point_class.codes):
-            classes.append(point_class)
-        elif present := [code for code in point_class.codes if code in unclaimed]:
-            classes.append(PointClass(name=point_class.name, codes=present))
-        unclaimed -= set(point_class.codes)
-    classes += [PointClass(name=asprs.name_of(c, asprs=las), codes=[c]) for c in sorted(unclaimed)]
-    if not 2 <= (count := sum(c.name != NOISE for c in classes)) < MOST_CLASSES:
-        raise PcsegError(
-            f"Training needs 2 to {MOST_CLASSES - 1} classes, and the labels hold {count}. "
-            "Give classified scans, or list the classes in --config."
-        )
-    return classes
 
 
 def _scans_with(name: str, scans: Sequence[LabelledScan]) -> list[np.ndarray]:

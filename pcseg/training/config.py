@@ -3,11 +3,20 @@
 from typing import Annotated, Any, Self
 
 import tomli_w
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
+from pydantic import (
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    field_validator,
+)
 
 from pcseg.card import Feature, GridSize, Strict, Task
 from pcseg.class_map import ClassMap
 from pcseg.errors import PcsegError, explain
+from pcseg.io.scan import plain_name
+from pcseg.scene.fields import OF_ANY_DEPTH
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -44,6 +53,12 @@ class Config(ClassMap):
     pasting: Pasting = Pasting()
     held_out_share: float = Field(default=0.1, ge=0, le=0.5)
     seed: int = Field(default=0, ge=0, lt=2**31)
+
+    @field_validator("fields")
+    @classmethod
+    def _spelt_one_way(cls, names: list[str] | None) -> list[str] | None:
+        plain = {plain_name(name): name for name in names or ()}
+        return names and [key if key in OF_ANY_DEPTH else name for key, name in plain.items()]
 
     @property
     def architecture(self) -> str:

@@ -15,6 +15,7 @@ from pcseg.io.census import Census
 from pcseg.progress import Advance, Progress
 from pcseg.scene.blocks import Box
 from pcseg.scene.measures import Measures, measure
+from pcseg.scene.scene import SAMPLE_POINTS
 from pcseg.scene.store import BYTES_PER_POINT, Part, Store
 from pcseg.scene.synthetic import generate_scene
 from pcseg.spill import Spill
@@ -45,8 +46,17 @@ class Example:
     survey: str
     store: Store
     allowed: Allowed
+    codes: Counter[int]  # the points of each
     centres: Cloud  # for crops; the rarer a class, the likelier each of its points
     held_out: list[Box] = field(default_factory=list)
+
+    def count_sets(self, box: Box | None = None) -> Counter[int]:
+        """The points of each set of classes, in the box or in all the scan."""
+        codes = count_codes(self.store.read(box)[0].codes) if box else self.codes
+        counts = Counter[int]()
+        for classes, count in zip(self.allowed(np.array([*codes])), codes.values(), strict=True):
+            counts[int(classes)] += count
+        return counts
 
     def is_held_out(self, xyz: np.ndarray) -> np.ndarray:
         if not self.held_out:
@@ -82,17 +92,20 @@ def cache_scan(
 ) -> Example:
     allowed = Allowed(card.classes, meanings)
     taught = [code for code in meanings if meanings[code]]
+    share = SAMPLE_POINTS / max(known.count, 1) if card.fields else 0  # it shows their depth
 
     def pack(cloud: Cloud) -> tuple[Part, Cloud]:
         usable = cloud.is_trusted(taught)
         centres = _centres(cloud[usable], known.census.codes, allowed)
-        return Part.of(cloud, usable, card.grid_size, spill), centres
+        return Part.of(cloud, usable, card.grid_size, spill, sample_share=share), centres
 
     spill.expect(known.count * (BYTES_PER_POINT + 4 * len(card.fields)))
     with open_labelled(known.path, reading.for_model(card)) as scan:
         parts, centres = zip(*scan.map_parts(pack, None, advance), strict=True)
     store = Store(parts, card.grid_size, spill)
-    return Example(survey_of(known.path), store, allowed, Cloud.concatenate(centres))
+    return Example(
+        survey_of(known.path), store, allowed, known.census.codes, Cloud.concatenate(centres)
+    )
 
 
 def generated_example(seed: int, card: Card, allowed: Allowed) -> Example:
@@ -102,14 +115,15 @@ def generated_example(seed: int, card: Card, allowed: Allowed) -> Example:
     cloud = generate_scene(
         seed, size=size, density=density, bridge=rng.random() < 0.1, power_line=rng.random() < 0.2
     )
-    centres = _centres(cloud, Counter(count_codes(cloud.codes)), allowed)
-    return Example("generated", Store.of(cloud, card.grid_size), allowed, centres)
+    codes, store = Counter(count_codes(cloud.codes)), Store.of(cloud, card.grid_size)
+    return Example("generated", store, allowed, codes, _centres(cloud, codes, allowed))
 
 
 def hold_out(examples: Sequence[Example], share: float, seed: int) -> None:
     """Whole areas, because a point's neighbours would give its class away.
 
-    An area is passed over if it is too small to score, or if training would miss it badly.
+    An area is passed over if it is too small to score, or if training would miss it badly: for
+    its size, or because half of a class would be gone.
     """
     tables = []
     for number, example in enumerate(examples):
@@ -118,11 +132,16 @@ def hold_out(examples: Sequence[Example], share: float, seed: int) -> None:
         sizes = np.bincount(which.ravel(), example.store.counts, len(squares)).astype(np.int64)
         tables.append(np.column_stack([0 * sizes + number, sizes, squares * _HELD_OUT_BLOCKS]))
     areas = np.random.default_rng(seed).permutation(np.concatenate(tables))
-    total, held = areas[:, 1].sum(), 0
+    totals = sum((example.count_sets() for example in examples), Counter[int]())
+    total, held = areas[:, 1].sum(), Counter[int]()
     for number, size, x, y in areas[:_MOST_HELD_OUT_AREAS].tolist():
-        if held < share * total and _FEWEST_POINTS <= size <= (share + 0.25) * total - held:
-            examples[number].held_out.append(Box(x, y, x + _HELD_OUT_BLOCKS, y + _HELD_OUT_BLOCKS))
-            held += size
+        room = share * total - held.total()
+        if room > 0 and _FEWEST_POINTS <= size <= room + total / 4:
+            box = Box(x, y, x + _HELD_OUT_BLOCKS, y + _HELD_OUT_BLOCKS)
+            after = held + examples[number].count_sets(box)
+            if all(2 * after[classes] <= totals[classes] for classes in after if classes):
+                examples[number].held_out.append(box)
+                held = after
 
 
 def _centres(cloud: Cloud, totals: Counter[int], allowed: Allowed) -> Cloud:

@@ -30,6 +30,9 @@ from pcseg.training.transfer import inherit, load_base, transplant
 from pcseg_models.network import Level
 
 _CALIBRATION_BATCHES = 3
+_CONFIG_HEADING = """\
+# The settings of this run. Edit a copy, and give it to --config.
+# Repeat any --from, --val, --units, --crs and --label-field beside it."""
 
 
 @dataclass(frozen=True)
@@ -166,8 +169,10 @@ def _start(syllabus: Syllabus, base: Checkpoint | None, spill: Spill) -> tuple[C
 
 def _save_choices(config: Config, target: Path, progress: Progress) -> None:
     """A file that is there already may be the user's own."""
+    text = f"{_CONFIG_HEADING}\n\n{config.to_toml()}".encode()
     if not target.exists():
         with atomic_write(target) as file:
-            file.write(b"# The settings of this run. Edit a copy, and give it to --config.\n\n")
-            file.write(config.to_toml().encode())
+            file.write(text)
         progress.note(f"Wrote these choices to {target}")
+    elif target.read_bytes() != text:
+        progress.note(f"Left {target} as it was, so it does not list just this run's settings")

@@ -79,7 +79,8 @@ class Sampler:
 
         box = Box(*[-(side // 2)] * 2, *[side - side // 2] * 2)
         shifts = [np.zeros(3), *rng.uniform(-1, 1, (views - 1, 3)) * _TWIN_SHIFT * grid_size]
-        pieces = [Scene(crop.moved(crop.cloud.xyz + shift).cloud, grid_size) for shift in shifts]
+        shifted = (crop.moved(crop.cloud.xyz + shift).cloud for shift in shifts)
+        pieces = [Scene(cloud, grid_size, sample=example.store.sample) for cloud in shifted]
         if not all(len(piece.blocks_in(box)) for piece in pieces):
             return None
         tiles = [prepare_tile(piece, box, self._card, margin=0) for piece in pieces]

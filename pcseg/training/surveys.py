@@ -11,6 +11,7 @@ import numpy as np
 
 from pcseg.card import Card
 from pcseg.class_map import Survey, survey_of
+from pcseg.errors import PcsegError
 from pcseg.evaluation.metrics import Scores, confusion_matrix
 from pcseg.io import ReadOptions
 from pcseg.paths import as_text
@@ -77,20 +78,19 @@ class Surveys:
         if not unseen:
             hold_out(examples, self.config.held_out_share, self.config.seed)
         sampler = Sampler(examples, card, self.config)
-        for line in self._account(examples, card):
+        if _sets_in(examples) in [{1 << n} for n in range(len(card.classes))]:
+            raise PcsegError("All the training points are of one class. Check the classes' codes.")
+        if unseen and not any(classes.bit_count() == 1 for classes in _sets_in(unseen)):
+            raise PcsegError("No point of --val has one of the classes. Give classified scans.")
+        for line in self._account(cached, card):
             self._progress.note(line)
         return Course(sampler.batch, partial(_validate, unseen or examples))
 
-    def _account(self, examples: Sequence[Example], card: Card) -> Iterator[str]:
+    def _account(self, cached: Sequence[Example], card: Card) -> Iterator[str]:
         """What was chosen and what will be learnt, so that a mistake shows before the work."""
-        config, counts, ignored = self.config, Counter[int](), set[int]()
-        for scan, example in zip(self._scans, examples, strict=True):
-            allowed = example.allowed(np.array(list(scan.census.codes)))
-            for code, classes, number in zip(
-                scan.census.codes, allowed, certain_class(allowed), strict=True
-            ):
-                counts[number] += scan.census.codes[code]
-                ignored |= set() if classes else {code}
+        config, examples = self.config, cached[: len(self._scans)]
+        counts = sum((example.count_sets() for example in examples), Counter[int]())
+        ignored = {code for e in cached for code in e.codes if not e.allowed(np.array([code]))[0]}
         held_out = sum(
             e.store.counts[e.store.blocks_in(b)].sum() for e in examples for b in e.held_out
         )
@@ -98,7 +98,9 @@ class Surveys:
         crop = ((config.crop_cells or 0) / choices.cells_per_column(density, config)) ** 0.5
         units = "; ".join(sorted({scan.units for scan in self._scans}))
         yield f"Files: {len(examples):,}, in {units}, with about {density:,.3g} points/m2"
-        yield "Points: " + ", ".join(f"{c.name} {counts[n]:,}" for n, c in enumerate(card.classes))
+        yield "Points: " + ", ".join(
+            f"{c.name} {counts[1 << n]:,}" for n, c in enumerate(card.classes)
+        )
         yield f"Ignored codes: {', '.join(map(str, sorted(ignored))) or 'none'}"
         yield (
             f"Validation: {len(self._unseen):,} files"
@@ -109,6 +111,10 @@ class Surveys:
         if unused := choices.unused_fields(self._scans, config):
             yield f"Not used unless `fields` names them: {', '.join(unused)}"
         yield f"Grid: {card.grid_size:g} m, with crops about {crop * card.grid_size:.3g} m wide"
+
+
+def _sets_in(examples: Sequence[Example]) -> set[int]:
+    return {classes for example in examples for classes in example.count_sets() if classes}
 
 
 def _validate(examples: Sequence[Example], runner: Runner) -> Scores | None:

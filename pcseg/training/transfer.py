@@ -9,6 +9,7 @@ from pcseg import pretrained
 from pcseg.card import Card
 from pcseg.errors import PcsegError
 from pcseg.paths import StrPath
+from pcseg.runtime.model_file import MODEL_NAME
 from pcseg.training.checkpoint import FILE_NAME, Checkpoint
 from pcseg.training.config import Config
 from pcseg_models.network import Network
@@ -20,7 +21,7 @@ def load_base(name: StrPath) -> Checkpoint:
     """The shipped model by its name, a checkpoint, or a run's folder or model."""
     path = pretrained.AERIAL if name == "aerial" else Path(name)
     if path.suffix.lower() == ".onnx":
-        path = path.with_suffix(".pt") if path.with_suffix(".pt").exists() else path.parent
+        path = path.parent if path.name == MODEL_NAME else path.with_suffix(".pt")
     return Checkpoint.load(path / FILE_NAME if path.is_dir() else path)
 
 
@@ -47,7 +48,8 @@ def inherit(config: Config, base: Checkpoint) -> Config:
 
 @torch.no_grad()
 def transplant(base: Checkpoint, network: Network, card: Card) -> None:
-    """New inputs start with no effect. A class starts as the one with its name or a code of its."""
+    """New inputs start with no effect. A class starts as the one with its name or a code of its,
+    or else as the mean of all, which is never the likeliest."""
     *_, (head, _) = (pair for pair in network.named_modules() if isinstance(pair[1], nn.Linear))
     old = base.network.state_dict()
     for name, tensor in network.state_dict().items():
@@ -57,5 +59,4 @@ def transplant(base: Checkpoint, network: Network, card: Card) -> None:
         for row, new in enumerate(card.classes):
             named = [n for n, c in enumerate(base.card.classes) if c.name == new.name]
             coded = [n for n, c in enumerate(base.card.classes) if {*c.codes} & {*new.codes}]
-            for source in (named + coded)[:1]:
-                tensor[row] = old[name][source]
+            tensor[row] = old[name][(named + coded)[:1] or slice(None)].mean(0)

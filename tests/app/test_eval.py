@@ -116,3 +116,21 @@ def test_the_shipped_model_on_a_real_village(data, shipped):
     scores = pcseg.evaluate(data / "validation/fr_village", model=shipped)
     assert dict(zip(scores.names, scores.iou, strict=True))["building"] > 0.75
     assert scores.accuracy > 0.8
+
+
+def test_a_prediction_in_a_field_is_not_mistaken_for_the_truth(cli, village):
+    truth = write_las(Path("truth/a.las"), village, codes=village.codes)
+    cli("predict", "truth", "-o", "out", "--write-to", "guess")
+    assert "--pred-field" in cli("eval", truth, "--pred", "out").err
+    apart, together = (pcseg.evaluate(t, pred="out", pred_field="guess") for t in (truth, "out"))
+    assert apart.accuracy == together.accuracy < 1
+
+
+def test_slips_in_a_class_map_are_named(cli, refused, village):
+    truth = write_las(Path("tiles/a.las"), village[:99], codes=2)
+    words = "eval", truth, "--pred", truth, "--class-map", "map.toml"
+    classes = 'classes = [{name = "ground", codes = [2]}]\n'
+    Path("map.toml").write_text(classes + "label = {1 = []}")
+    assert "'labels' for 'label'" in refused(*words)
+    Path("map.toml").write_text(classes + "seed = 1\nsurveys.tilez.labels = {1 = []}")
+    assert "'tilez'" in cli(*words).err

@@ -10,10 +10,16 @@ from PIL import Image
 
 import pcseg
 from pcseg.card import InputField, PointClass
+from pcseg.class_map import ClassMap
+from pcseg.progress import SILENT
 from pcseg.runtime.probe import probe
 from pcseg.runtime.torch_runner import TorchRunner
+from pcseg.scene.fields import rescaling
+from pcseg.spill import Spill
 from pcseg.training.checkpoint import Checkpoint, build_network
+from pcseg.training.classes import find_classes
 from pcseg.training.config import Config
+from pcseg.training.dataset import cache_scan, hold_out, survey_scans
 from pcseg.training.transfer import load_base, transplant
 from scans import codes_in, write_las, write_ply
 
@@ -102,6 +108,7 @@ def test_other_classes_and_fields_keep_what_was_learnt():
     before = TorchRunner(base.network, base.card).run(probe(base.card))
     after = TorchRunner(network, card).run(probe(card))
     np.testing.assert_allclose(after[:, [0, 2]], before[:, [3, 1]], atol=1e-4)
+    assert (after[:, 1] < before.max(axis=1)).all()
 
 
 def test_the_shipped_checkpoint_is_the_shipped_model(shipped):
@@ -122,3 +129,73 @@ def test_fine_tuning_starts_good_and_writes_the_users_codes(cli, refused, no_exp
     assert float(report.split("accuracy")[1]) > 85
     assert load_base("run").card.codes == [2, 5, 6, 7, 18, 64]
     assert "spent its budget" in cli(*words, "run", "--config", "few.toml", "--resume").err
+
+
+def test_validation_scores_as_eval_does(painted, tmp_path, no_export):
+    run, *_ = painted
+    scan, copy = run.model.parents[1] / "a.las", tmp_path / "b.las"
+    copy.write_bytes(scan.read_bytes())
+    (config := tmp_path / "still.toml").write_text("batch_cells = 3000")
+    again = pcseg.train(
+        scan, tmp_path / "run", val=copy, start_from=run.model, config=config, max_steps=1
+    )
+    tuned = Checkpoint.load(again.checkpoint)
+    scores = pcseg.evaluate(copy, model=TorchRunner(tuned.network, tuned.card))
+    assert again.scores.miou == pytest.approx(scores.miou, abs=1e-3)
+    assert scores.iou[scores.names.index("road")] > 0.5
+
+
+def test_a_dark_scan_does_not_pass_for_one_of_fewer_bits():
+    lake = np.r_[np.full(999, 25.0), 2000]
+    assert rescaling(lake, "intensity", centre=2000) == 1
+    assert rescaling(lake / 256, "intensity", centre=27) == 256
+    assert Config(fields=["Intensity", "foo", "FOO"]).fields == ["intensity", "FOO"]
+
+
+def classes_for(tmp_path, village, codes, known=(), **class_map):
+    path = write_las(tmp_path / "tiles/a.las", village, codes=codes)
+    scans = survey_scans([path], pcseg.ReadOptions(), SILENT)
+    return {c.name: c for c in find_classes(scans, ClassMap(**class_map), known)}
+
+
+def test_the_bands_of_vegetation_that_occur_stay_bands(tmp_path, village, shipped):
+    codes = np.where(village.codes == 4, 3, village.codes)
+    plants = classes_for(tmp_path, village, codes, shipped.card.classes)["vegetation"]
+    assert (plants.codes, plants.height_limits) == ([3, 5], [1.5])
+
+
+def test_slips_overlap_and_mapped_codes_are_no_classes(tmp_path, village):
+    codes = np.choose(village.codes, [0, 1, 2, 12, 12, 1, 26])
+    codes[0] = 9
+    surveys = {"tiles": {"labels": {26: ["building"]}}}
+    found = classes_for(tmp_path, village, codes, labels={1: ["other", "wire"]}, surveys=surveys)
+    assert [c.codes for c in found.values()] == [[1], [2], [6], [14]]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_rare_class_is_never_held_out_whole(tmp_path, village, shipped, seed):
+    corner = (village.xyz[:, :2] // 32 == 1).all(axis=1) & (village.xyz[:, 0] % 32 > 20)
+    path = write_las(tmp_path / "a.las", village, codes=np.where(corner, 14, 2))
+    card, reading = shipped.card, pcseg.ReadOptions()
+    [scan], meanings = (
+        survey_scans([path], reading, SILENT),
+        Config(classes=card.classes).meanings(),
+    )
+    hold_out([example := cache_scan(scan, card, meanings, reading, Spill(), int)], 0.5, seed)
+    assert example.held_out and example.is_held_out(village.xyz[corner]).mean() < 0.5
+
+
+@pytest.mark.parametrize(
+    ("settings", "words", "named"),
+    [
+        ("", ["--val", "blank.las"], "--val"),
+        ("", ["--from", "typo.onnx"], "typo.pt"),
+        ('classes = [{name = "a", codes = [2]}, {name = "b", codes = [66]}]', [], "one class"),
+        ('classes = [{name = "a", codes = [3, 5], height_limits = [1]}]', [], "first code"),
+    ],
+)
+def test_a_run_that_cannot_work_is_refused(refused, village, settings, words, named):
+    write_las(Path("a.las"), village, codes=village.codes)
+    write_las(Path("blank.las"), village)
+    Path("c.toml").write_text(settings)
+    assert named in refused("train", "a.las", "--out", "run", "--config", "c.toml", *words)

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import laspy
@@ -189,3 +190,29 @@ def test_info(cli, village):
     density = float(report.split("Density")[1].split()[0])
     assert density == pytest.approx(len(village) / 90**2, rel=0.15)
     assert "kpconv-lite" in cli("info", pretrained.AERIAL).out
+
+
+def test_a_cloud_takes_columns_as_laspy_gives_them(scan, shipped):
+    las = laspy.read(scan)
+    returns = {name: las[name] for name in ("return_number", "number_of_returns")}
+    cloud = replace(pcseg.Cloud.from_xyz(las.xyz), **returns, codes=list(las.classification))
+    done = pcseg.predict(scan, scan.with_name("out.las"), model=shipped)
+    np.testing.assert_array_equal(pcseg.predict(cloud, model=shipped).codes, codes_in(done.output))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda xyz: pcseg.Cloud.from_xyz(xyz.T),
+        lambda xyz: pcseg.predict(xyz[:, :2].tolist()),
+        lambda xyz: pcseg.predict(replace(pcseg.Cloud.from_xyz(xyz), withheld=np.zeros(2, bool))),
+        lambda xyz: pcseg.predict(xyz, reading=pcseg.ReadOptions(units="ft")),
+        lambda _: pcseg.predict_survey("tiles", model=pcseg.load_model()),
+        lambda _: pcseg.Options(extras="confidence"),
+        lambda _: pcseg.Options(keep=["2"]),
+        lambda _: pcseg.ReadOptions(temp_dir="nowhere"),
+    ],
+)
+def test_a_mistake_in_a_call_raises_the_one_error(village, call):
+    with pytest.raises(pcseg.PcsegError):
+        call(village.xyz[:9])

@@ -111,13 +111,13 @@ def test_the_viewer_thins_and_colours(tmp_path, village):
         tmp_path / "g.ply", village.xyz, label=village.codes + east, confidence=1.0 - east
     )
     for by, given in ("error", truth), ("confidence", None):
-        painted = viewing.paint(guess, by, given, 500, pcseg.ReadOptions(), SILENT)
+        painted = viewing.paint(guess, by, given, None, 500, pcseg.ReadOptions(), SILENT)
         assert len(painted.xyz) == pytest.approx(500, abs=2)
         np.testing.assert_array_equal(
             (painted.colours == WRONG).all(axis=1), painted.xyz[:, 0] > 45
         )
     with pytest.raises(pcseg.PcsegError, match="--confidence"):
-        viewing.paint(truth, "confidence", None, 500, pcseg.ReadOptions(), SILENT)
+        viewing.paint(truth, "confidence", None, None, 500, pcseg.ReadOptions(), SILENT)
 
 
 def test_the_viewer_says_what_it_lacks(refused, monkeypatch):

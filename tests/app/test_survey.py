@@ -14,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pcseg
+from pcseg.scene.synthetic import generate_scene
 from pcseg.survey.neighbours import Footprint, find_neighbours
 from scans import codes_in, write_las, write_ply
 
@@ -74,8 +75,43 @@ def test_a_header_with_wrong_bounds_costs_no_context(cli, town, whole):
 def test_separate_scenes_do_not_mix(cli, town, whole, systems):
     write_las(Path("rooms/a.laz"), town, crs=systems[0])
     write_las(Path("rooms/b.laz"), town, crs=systems[1], xyz=town.xyz + np.array([3, 2, -4]))
-    cli("predict", "rooms", "-o", "out")
+    said = cli("predict", "rooms", "-o", "out").err
+    assert ("labelled alone" in said) == (systems == (None, None))
     np.testing.assert_array_equal(codes_in("out/a.laz"), whole)
+
+
+@pytest.mark.parametrize("step", [-0.15, -1, 45])
+def test_two_epochs_do_not_bury_each_other(cli, town, whole, step):
+    again = generate_scene(36, size=90, density=3)
+    write_las(Path("years/2020/a.laz"), town, crs=32631)
+    write_las(Path("years/2021/a.laz"), again, crs=32631, xyz=again.xyz + UTM + [0, 0, step])
+    assert f"{abs(step):.2f}"[:-1] in cli("predict", "years", "-o", "out").err
+    np.testing.assert_array_equal(codes_in("out/2020/a.laz"), whole)
+
+
+def test_a_tile_in_another_vertical_datum_is_no_context(cli, town):
+    west = town.xyz[:, 0] < UTM[0] + 40
+    write_las(Path("tiles/west.laz"), town[west], crs=32631)
+    write_las(Path("tiles/east.laz"), town[~west], crs=32631, xyz=town.xyz[~west] - [0, 0, 45])
+    assert "lower" in cli("predict", "tiles", "-o", "out").err
+    cli("predict", "tiles/west.laz", "-o", "alone.laz")
+    np.testing.assert_array_equal(codes_in("out/west.laz"), codes_in("alone.laz"))
+
+
+@pytest.mark.parametrize("buffer", [0, 10])
+def test_tiles_of_a_steep_slope_are_level_with_each_other(cli, town, buffer):
+    steep = replace(town, xyz=town.xyz + np.outer(town.xyz[:, 0] - UTM[0], [0, 0, 1]))
+    for name, rows in quarters(town, buffer).items():
+        write_las(Path("tiles", name), steep[rows], crs=32631)
+    assert "labelled without" not in cli("predict", "tiles", "-o", "out").err
+
+
+def test_noise_does_not_part_tiles_that_have_no_crs(cli, town):
+    for name, rows in quarters(town).items():
+        xyz, stray = town.xyz[rows], np.arange(len(rows)) == 0
+        xyz[stray] = 2 * UTM + [86, 86, 0] - xyz.mean(axis=0)
+        write_las(Path("tiles", name), town[rows], xyz=xyz, codes=7 * stray)
+    assert "labelled alone" not in cli("predict", "tiles", "-o", "out").err
 
 
 def test_scoring_a_folder_sees_the_same_context(town, tmp_path, shipped):
@@ -139,6 +175,42 @@ def test_a_second_run_skips_only_what_is_finished(cli, attempt, tiles, town):
     assert "2 of 4" in refusal and refusal.count("--overwrite") == 2
     assert Path("out/-11.laz").read_text() == "edited by hand"
     assert "4 labelled" in cli(*words, "--overwrite").out
+
+
+def test_another_input_of_the_same_size_and_time_is_not_finished(cli, attempt, town):
+    for year, shift in ("2020", 0), ("2021", 500):
+        os.utime(write_las(Path(year, "a.las"), town[:99], xyz=town.xyz[:99] + shift), (9, 9))
+    cli("predict", "2020", "-o", "out")
+    assert "--overwrite" in attempt("predict", "2021", "-o", "out").status
+
+
+def test_a_deleted_output_is_redone_with_its_picture(cli, tiles):
+    cli(*(words := ("predict", "tiles", "-o", "out", "--preview")))
+    Path("out/11.laz").unlink()
+    assert "1 labelled, 3 skipped" in cli(*words).out
+
+
+def test_earlier_outputs_are_no_inputs(cli, tiles):
+    Path("tiles/out").mkdir()
+    cli("predict", "tiles", "-o", "tiles/out")
+    for inputs in "tiles", "tiles/**/*.laz":
+        assert "0 labelled, 4 skipped" in cli("predict", inputs, "-o", "tiles/out").out
+    cli("predict", *Path("tiles").glob("*.laz"))
+    assert "0 labelled, 4 skipped" in cli("predict", *Path("tiles").glob("*.laz")).out
+
+
+def test_a_folder_of_other_scans_is_not_hidden_by_an_output(cli, tiles, town):
+    write_las(Path("tiles/mine/own.laz"), town[:50])
+    cli("predict", "tiles/11.laz", "-o", "tiles/mine/")
+    assert "6 labelled" in cli("predict", "tiles", tiles / "11.laz", "-o", "out").out
+
+
+def test_a_full_temporary_disk_stops_the_run(refused, tiles, monkeypatch):
+    def save(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(np, "save", save)
+    assert "No space" in refused("predict", "tiles", "-o", "out")
 
 
 def test_the_temporary_folder_is_left_empty(cli, refused, tiles, monkeypatch):

@@ -44,7 +44,7 @@ def test_two_processes_train_one_network(tmp_path, monkeypatch):
         env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"}, capture_output=True, text=True, timeout=300,
     )  # fmt: skip
     assert done.returncode == 0, done.stderr
-    assert done.stderr.count("in 2 processes") == done.stderr.count("Wrote") == 1
+    assert done.stderr.count("in 2 processes") == done.stderr.count("after 4 steps") == 1
 
     leader, other = torch.load("rank0.pt"), torch.load("rank1.pt")
     assert (leader["batches"][:4], other["batches"][:4]) == ([0, 2, 4, 6], [1, 3, 5, 7])

@@ -118,3 +118,14 @@ SHORTS = st.sampled_from([0, 1, 2, 4326, 9001, 32767, 34736]) | st.integers(0, 6
 @given(st.lists(st.tuples(KEYS, st.sampled_from([0, 34736]), SHORTS, SHORTS)), st.binary())
 def test_damaged_geokeys(entries, rest):
     assert_usable(from_geokeys(bytes(8) + np.array(entries, "<u2").tobytes() + rest, rest))
+
+
+@pytest.mark.parametrize("point_format", [1, 6])
+def test_an_erased_stretch_of_a_laz_file_is_refused(tmp_path, point_format):
+    scan, rng = laspy.create(point_format=point_format), np.random.default_rng(0)
+    scan.x, scan.y, scan.z, scan.gps_time = rng.random((4, 9000)) * 100
+    scan.write(path := tmp_path / "a.laz")
+    raw = path.read_bytes()
+    path.write_bytes(raw[:2000] + b"\xff" * (len(raw) - 2100) + raw[-100:])
+    with pytest.raises(PcsegError, match="damaged"), open_scan(path) as opened:
+        opened.read()

@@ -108,7 +108,7 @@ def test_a_full_disk_leaves_everything_as_it_was(make_las, make_file, tmp_path, 
     before = contents(tmp_path)
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))"
     message = write_in_child(source, target, limit).stderr.splitlines()[-1]
-    assert "PcsegError" in message and "cannot be written" in message
+    assert "CannotWrite" in message and "cannot be written" in message
     assert contents(tmp_path) == before
 
 

@@ -4,6 +4,7 @@ import io
 import os
 import struct
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import BinaryIO, NamedTuple
 
 import lazrs
@@ -17,6 +18,7 @@ POINTER = struct.Struct("<q")  # precedes the chunks and locates their table
 MAX_CHUNK_BYTES = 1 << 30
 _MAX_POINTS_PER_BYTE = 4096  # endless copies of one point stay well below this
 _LAYERS = {6: 9, 7: 10, 8: 11, 9: 10, 10: 12}  # by point format; each extra byte adds one
+_ERASED = b"\xff" * 32
 _BATCH_BYTES = (4 << 20) * min(max(os.cpu_count() or 1, 8), 64)  # a few chunks for each core
 
 Table = list[tuple[int, int]]  # points and bytes
@@ -58,6 +60,25 @@ def batches(counts: list[int], point_size: int) -> Iterator[tuple[slice, list[in
             first, size, batch = first + size, 0, []
 
 
+def read_chunk(file: BinaryIO, header: Header, chunk: Chunk, *, layered: bool) -> bytes:
+    """Erased flash memory reads as ones, on which lazrs recurses until the process dies."""
+    data = read_at(file, chunk.start, chunk.size)
+    if layered:  # a run may be real in one layer, but no encoder starts with one
+        layout = _layer_table(header)
+        sizes = layout.unpack_from(data, header.point_size)[1:-1]
+        starts = accumulate(sizes, initial=header.point_size + layout.size)
+        erased = any(data.startswith(_ERASED[:4], start) for start in starts)
+    else:
+        erased = data.find(_ERASED, header.point_size) >= 0
+    if erased:
+        raise damaged(f"its compressed points are corrupt after byte {chunk.start}")
+    return data
+
+
+def _layer_table(header: Header) -> struct.Struct:
+    return struct.Struct(f"<{1 + _LAYERS[header.point_format] + header.extra_size}I")
+
+
 def _locate(
     file: BinaryIO, header: Header, compression: Compression, table: Table, end: int
 ) -> list[Chunk]:
@@ -82,7 +103,7 @@ def _locate(
 
 def _with_own_count(file: BinaryIO, header: Header, chunk: Chunk) -> Chunk:
     """After its first point, a layered chunk states its count and the size of each layer."""
-    layout = struct.Struct(f"<{1 + _LAYERS[header.point_format] + header.extra_size}I")
+    layout = _layer_table(header)
     if (room := chunk.size - header.point_size - layout.size) < 0:
         return chunk._replace(points=0)
     points, *sizes = layout.unpack(read_at(file, chunk.start + header.point_size, layout.size))

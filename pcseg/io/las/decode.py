@@ -10,10 +10,10 @@ import lazrs
 import numpy as np
 
 from pcseg.io.faults import Fault, wrong_count
-from pcseg.io.las.chunks import Chunk, batches
+from pcseg.io.las.chunks import Chunk, batches, read_chunk
 from pcseg.io.las.compression import Compression, decoding
 from pcseg.io.las.header import Header
-from pcseg.io.streams import BLOCK_BYTES, Spans, blocks, read_at
+from pcseg.io.streams import BLOCK_BYTES, Spans, blocks
 
 _CLOSING_BYTES = 8  # more than any encoder adds after a chunk's last point
 _MOST_POINTS_COUNTED = 100_000
@@ -53,12 +53,12 @@ def _with_laszip(file: BinaryIO, header: Header) -> Spans:
 
 
 def _expand(file: BinaryIO, header: Header, chunks: list[Chunk]) -> np.ndarray:
-    data = b"".join(read_at(file, chunk.start, chunk.size) for chunk in chunks)
+    compression = Compression.of(header)
+    data = b"".join(read_chunk(file, header, c, layered=compression.layered) for c in chunks)
     table = [(chunk.points, chunk.size) for chunk in chunks]
     rows = np.empty((sum(chunk.points for chunk in chunks), header.point_size), np.uint8)
-    record = bytes(Compression.of(header))
     with decoding():
-        lazrs.decompress_points_with_chunk_table(data, record, rows.ravel(), table)
+        lazrs.decompress_points_with_chunk_table(data, bytes(compression), rows.ravel(), table)
     return rows
 
 

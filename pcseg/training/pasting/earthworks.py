@@ -9,8 +9,9 @@ _REACH_PER_WORK = 35  # metres
 
 def with_earthworks(crop: Crop, rng: np.random.Generator) -> Crop:
     """A wide crop has room for several."""
-    count = 1 + rng.integers(1 + crop.reach // _REACH_PER_WORK)
-    return crop.lifted(np.sum([_earthwork(*crop.turned_plan(rng), rng) for _ in range(count)], 0))
+    count = 1 + rng.integers(1 + int(crop.reach / _REACH_PER_WORK))
+    plans = (crop.turned_plan(rng) for _ in range(count))
+    return crop.lifted(np.sum([_earthwork(along, across, rng) for along, across in plans], 0))
 
 
 def _earthwork(along: np.ndarray, across: np.ndarray, rng: np.random.Generator) -> np.ndarray:
