@@ -1,5 +1,7 @@
 """The command line: one thin module for each command."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -46,6 +48,9 @@ def _overview(
 def main() -> None:
     # pcseg has threads of its own; NumPy's would only spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # The imports make many objects that live to the end, so searching them for garbage is waste.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     # Unwind on a polite kill, as on Ctrl-C, so that no partial file stays.
     for kill in signal.Signals:
         if kill.name in ("SIGTERM", "SIGHUP") and signal.getsignal(kill) == signal.SIG_DFL:
