@@ -101,6 +101,7 @@ def test_the_preview_has_north_up_and_leaves_strays_out(cli, refused):
     for place, name in ((324, 364), "building"), ((324, 964), "ground"), ((924, 364), "ground"):
         np.testing.assert_allclose(image.getpixel(place), colour_of(0, name), rtol=0.1)
     Path("a.classified.las").unlink()
+    Image.new("RGB", (1, 1)).save("a.classified.las.png")  # not one of pcseg's
     assert "a.classified.las.png" in refused("predict", "a.las", "--preview")
 
 
