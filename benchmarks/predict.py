@@ -2,6 +2,8 @@
 
 import shutil
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import laspy
@@ -82,18 +84,21 @@ def sizes(data: Path, work: Path) -> None:
 
 
 def threads(data: Path, work: Path) -> None:
-    """The serial share is what Amdahl's law makes of the two times."""
-    header("Points", "One thread, s", "Two threads, s", "Speed-up", "Serial share")
-    for millions, repeats in (12, 3), (36, 1):
+    """Two cores do less than twice the work of one, even for processes that share nothing.
+
+    The serial share is what Amdahl's law makes of the two times, given that ceiling.
+    """
+    header("Points", "One thread, s", "Two threads, s", "Speed-up", "Ceiling", "Serial share")
+    for millions in 12, 36:
         source, points = mosaic(data, work, "town", millions, "laz")
-        one, two = (predict(source, "--threads", n, repeats=repeats).seconds for n in (1, 2))
-        row(
-            f"{points:,}",
-            f"{one:.1f}",
-            f"{two:.1f}",
-            f"{one / two:.2f}",
-            f"{2 * two / one - 1:.1%}",
-        )
+        one, two = (predict(source, "--threads", n, repeats=1).seconds for n in (1, 2))
+        alone = partial(pcseg, "predict", source, "--threads", 1, "--overwrite", "-o")
+        with ThreadPoolExecutor(2) as pool:
+            pair = [cost.seconds for cost in pool.map(alone, [work / "a.laz", work / "b.laz"])]
+        ceiling = sum(one / seconds for seconds in pair)
+        serial = (ceiling * two / one - 1) / (ceiling - 1)
+        figures = f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}", f"{ceiling:.2f}", f"{serial:.0%}"
+        row(f"{points:,}", *figures)
 
 
 def seams(data: Path, work: Path) -> None:

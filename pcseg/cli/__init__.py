@@ -50,7 +50,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # The imports make many objects that live to the end, so searching them for garbage is waste.
     gc.set_threshold(20_000)
-    atexit.register(gc.freeze)
+    atexit.register(lambda: "triton" in sys.modules or gc.freeze())  # Triton would report leaks
     # Unwind on a polite kill, as on Ctrl-C, so that no partial file stays.
     for kill in signal.Signals:
         if kill.name in ("SIGTERM", "SIGHUP") and signal.getsignal(kill) == signal.SIG_DFL:

@@ -53,7 +53,7 @@ class Scene(Blocks):
     def floors(self) -> np.ndarray:
         """For each pixel of each block, the z of its lowest point."""
         floors = np.full((len(self.keys), PIXELS_PER_BLOCK**2), np.inf, np.float32)
-        _lower(self.cloud.xyz, self.block_of_point, self.pixel_of_point, floors)
+        lower_floors(self.cloud.xyz, self.block_of_point, self.pixel_of_point, floors)
         return floors
 
     def pixels_in(self, box: Box, rows: np.ndarray) -> np.ndarray:
@@ -80,7 +80,9 @@ def _sort_by_block(blocks: np.ndarray, count: int, order: np.ndarray) -> np.ndar
 
 
 @exact_kernel
-def _lower(xyz: np.ndarray, blocks: np.ndarray, pixels: np.ndarray, floors: np.ndarray) -> None:
+def lower_floors(
+    xyz: np.ndarray, blocks: np.ndarray, pixels: np.ndarray, floors: np.ndarray
+) -> None:
     for i in range(len(xyz)):
         if blocks[i] >= 0:
             block = index(blocks[i])

@@ -7,16 +7,16 @@ of each part, and results find their way back to the file's order one part at a 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import accumulate
+from threading import Lock
 from typing import Self
 
 import numpy as np
 
 from pcseg.cloud import Cloud
 from pcseg.parallel import map_ahead
-from pcseg.scene.blocks import PIXELS_PER_BLOCK, Blocks, Box, expand_runs, keys_in
+from pcseg.scene.blocks import PIXELS_PER_BLOCK, Blocks, Box, expand_runs, keys_in, locate
 from pcseg.scene.grouping import group
-from pcseg.scene.scene import Scene
-from pcseg.scene.tiling import tiles
+from pcseg.scene.scene import Scene, lower_floors
 from pcseg.spill import Spill, Spilled
 
 BYTES_PER_POINT = 36  # without fields
@@ -98,8 +98,8 @@ class Store(Blocks):
         *self.first_slots, self.slots = accumulate((p.count for p in self.parts), initial=0)
         self.has_returns = any(part.has_returns for part in self.parts)
         self.sample = Cloud.concatenate([part.sample for part in self.parts])
-        self._floors = self.new_raster()
-        for _ in map_ahead(self._find_floors, tiles(self), threads):
+        self._floors, self._lock = self.new_raster(), Lock()
+        for _ in map_ahead(self._add_floors, self.parts, threads):
             pass
 
     @classmethod
@@ -135,8 +135,13 @@ class Store(Blocks):
         cloud, slots = self.read(box)
         return Window(Scene(cloud, self.grid_size, whole=self), slots)
 
-    def _find_floors(self, box: Box) -> None:
-        self.floors[self.blocks_in(box)] = self.window(box).scene.floors
+    def _add_floors(self, part: Part) -> None:
+        keys, starts, ends = part.index()
+        blocks = np.repeat(self.keys.searchsorted(keys).astype(np.int32), ends - starts)
+        xyz = part.read().xyz[: len(blocks)]
+        _, pixels = locate(xyz, None, self.pixel_size)
+        with self._lock:
+            lower_floors(xyz, blocks, pixels, self.floors)
 
 
 def _merged(parts: Iterable[Part]) -> tuple[np.ndarray, np.ndarray]:

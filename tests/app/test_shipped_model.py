@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import pcseg
+from pcseg.io import open_scan
 from pcseg.scene.synthetic import generate_scene
 from scans import codes_in, write_las
 
@@ -44,6 +45,14 @@ def test_an_embankment_is_ground(shipped):
     assert (pcseg.predict(np.column_stack([xy, z]), model=shipped).codes == 2).mean() > 0.99
 
 
+def test_the_floor_of_a_steep_forest_is_ground(shipped, data):
+    with open_scan(data / "train/us_hawaii/5QKB020840_se.laz") as scan:
+        cloud = scan.read()
+    cloud = cloud[(abs(cloud.xyz - np.median(cloud.xyz, axis=0))[:, :2] < 50).all(axis=1)]
+    ground = pcseg.predict(unlabelled(cloud), model=shipped).codes == 2
+    assert ground[cloud.codes == 2].mean() > 0.95 and ground.mean() < 0.6
+
+
 def test_wires_are_found(shipped):
     cloud = generate_scene(36, size=90, density=12, power_line=True)
     said, true = pcseg.predict(unlabelled(cloud), model=shipped).codes == 14, cloud.codes == 14
@@ -68,14 +77,16 @@ def test_the_bands_of_vegetation_can_be_set(cli, village):
     assert set(expected) == {3, 4, 5}
 
 
-def test_averaged_passes_are_better_and_as_seamless(cli, village):
-    write_las(Path("a.las"), village)
-    runs = {"one": [], "four": ["--tta", 4], "tiled": ["--tta", 4, "--tile-size", 60]}
-    for name, options in runs.items():
-        cli("predict", "a.las", "-o", f"{name}.las", *options)
-    one, four, tiled = (codes_in(f"{name}.las") for name in runs)
-    assert (four == village.codes).mean() > (one == village.codes).mean()
-    assert (four == tiled).mean() > 0.998
+def test_averaged_passes_depend_less_on_the_grid_and_are_as_seamless(cli, village):
+    def labels(name, *options):
+        cli("predict", name, "-o", "out.las", "--overwrite", *options)
+        return codes_in("out.las")
+
+    scan = write_las(Path("a.las"), village)
+    turned = write_las(Path("b.las"), village, xyz=village.xyz[:, [1, 0, 2]] + 3.3)
+    one, four = labels(scan), labels(scan, "--tta", 4)
+    assert (four != labels(turned, "--tta", 4)).sum() < 0.8 * (one != labels(turned)).sum()
+    assert (four == labels(scan, "--tta", 4, "--tile-size", 60)).mean() > 0.998
 
 
 def test_a_room_is_said_to_be_far_from_the_training(cli, village):
