@@ -45,12 +45,17 @@ def _overview(
     """Label every point of a lidar scan."""
 
 
+def _skip_the_last_collection() -> None:
+    if "triton" not in sys.modules:  # it would report its objects as leaked
+        gc.freeze()
+
+
 def main() -> None:
     # pcseg has threads of its own; NumPy's would only spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # The imports make many objects that live to the end, so searching them for garbage is waste.
     gc.set_threshold(20_000)
-    atexit.register(lambda: "triton" in sys.modules or gc.freeze())  # Triton would report leaks
+    atexit.register(_skip_the_last_collection)
     # Unwind on a polite kill, as on Ctrl-C, so that no partial file stays.
     for kill in signal.Signals:
         if kill.name in ("SIGTERM", "SIGHUP") and signal.getsignal(kill) == signal.SIG_DFL:
