@@ -95,7 +95,8 @@ def test_the_input_is_never_the_output(make_las, tmp_path, link):
 def test_ctrl_c_leaves_everything_as_it_was(make_las, make_file, tmp_path, name):
     source, target, _ = make_las(), make_file(name, "old"), make_file("scan.wdp", "waves")
     before = contents(tmp_path)
-    child = write_in_child(source, target, advance="signal.raise_signal(signal.SIGINT)")
+    heed = "signal.signal(signal.SIGINT, signal.default_int_handler)"  # background jobs ignore it
+    child = write_in_child(source, target, advance=f"({heed}, signal.raise_signal(signal.SIGINT))")
     assert "KeyboardInterrupt" in child.stderr
     assert contents(tmp_path) == before
 
