@@ -62,6 +62,13 @@ class Cloud:
     def columns(self) -> list[np.ndarray]:
         return [*(getattr(self, name) for name in _STANDARD), *self.fields.values()]
 
+    @property
+    def bounds(self) -> np.ndarray:
+        """The least and the most of x, y and z. Infinite if no point is finite."""
+        axes = np.ascontiguousarray(self.xyz.T)
+        axes = axes.compress(np.isfinite(axes).all(axis=0), axis=1)
+        return np.array([axes.min(axis=1, initial=np.inf), axes.max(axis=1, initial=-np.inf)])
+
     def field_or_nan(self, name: str) -> np.ndarray:
         return self.fields[name] if name in self.fields else np.full(len(self), np.nan, np.float32)
 
@@ -87,6 +94,11 @@ class Cloud:
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
         # Several times quicker than indexing.
         return self.from_columns((column.take(rows, 0) for column in self.columns), self.fields)
+
+
+def joined_bounds(bounds: Iterable[np.ndarray]) -> np.ndarray:
+    least, most = np.stack(list(bounds), axis=1)
+    return np.array([least.min(axis=0), most.max(axis=0)])
 
 
 def count_codes(codes: np.ndarray) -> dict[int, int]:

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from pcseg.cloud import Cloud, count_codes
+from pcseg.cloud import Cloud, count_codes, joined_bounds
 from pcseg.io.scan import Scan
 from pcseg.progress import Advance, unobserved
 
@@ -31,20 +31,12 @@ class Census:
                 bits = cloud.xyz.astype(np.float32).view(np.uint32).astype(np.int64)
             checksum = sum(((cloud.codes.astype(np.int64) * 2 + 1) @ bits).tolist())
             sample = cloud.sample(sample_points / max(scan.count, 1))
-            return cls(Counter(count_codes(cloud.codes)), _bounds(cloud), sample, checksum)
+            return cls(Counter(count_codes(cloud.codes)), cloud.bounds, sample, checksum)
 
         parts = list(scan.map_parts(of_part, threads, advance))
-        bounds = np.array([part.bounds for part in parts])
         return cls(
             sum((part.codes for part in parts), Counter()),
-            np.array([bounds[:, 0].min(axis=0), bounds[:, 1].max(axis=0)]),
+            joined_bounds(part.bounds for part in parts),
             Cloud.concatenate([part.sample for part in parts]),
             sum(part.checksum for part in parts) % 2**63,
         )
-
-
-def _bounds(cloud: Cloud) -> np.ndarray:
-    """The least and the most of x, y and z. Infinite if no point is finite."""
-    axes = np.ascontiguousarray(cloud.xyz.T)
-    axes = axes.compress(np.isfinite(axes).all(axis=0), axis=1)
-    return np.array([axes.min(axis=1, initial=np.inf), axes.max(axis=1, initial=-np.inf)])

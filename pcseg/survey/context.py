@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from pcseg.card import Card
-from pcseg.cloud import Cloud
+from pcseg.cloud import Cloud, joined_bounds
 from pcseg.io import ReadOptions, Scan, open_scan
 from pcseg.prediction.loading import View
 from pcseg.progress import Progress
@@ -97,17 +97,9 @@ def _footprint(reading: ReadOptions, path: Path, threads: int | None) -> Footpri
         # Without a CRS, bounds decide what is one scene, so those of a stale header will not do.
         bounds = scan.stated_bounds() if frame else None
         if bounds is None:
-            parts = np.array(list(scan.map_parts(_trusted_bounds, threads)))
-            bounds = np.r_[parts[:, :2].min(axis=0), parts[:, 2:].max(axis=0)]
+            parts = scan.map_parts(lambda part: part[part.is_trusted()].bounds, threads)
+            bounds = joined_bounds(parts)[:, :2].ravel()
     return Footprint(frame, bounds) if np.isfinite(bounds).all() else None
-
-
-def _trusted_bounds(cloud: Cloud) -> list[float]:
-    x, y, z = cloud.xyz.T
-    with np.errstate(all="ignore"):
-        counted = cloud.is_trusted() & np.isfinite(x + y + z)
-    x, y = x[counted], y[counted]
-    return [*(a.min(initial=np.inf) for a in (x, y)), *(a.max(initial=-np.inf) for a in (x, y))]
 
 
 def _write_rim(
