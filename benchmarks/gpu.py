@@ -136,7 +136,7 @@ def survey(points: int) -> Any:
     """Copies of one generated scene of 20 points/m2, side by side."""
     from dataclasses import replace
 
-    from pcseg.scene.synthetic import generate_scene
+    from pcseg.synthetic import generate_scene
 
     side = min(160.0, (points / 20) ** 0.5)
     cloud = generate_scene(1, size=side, density=20)
@@ -158,10 +158,9 @@ def predict(cloud: Any, runner: Any) -> None:
 
 
 def race_network(architecture: str, points: int) -> Iterator[str]:
-    from pcseg.card import TILE_POINTS, Card, PointClass
+    from pcseg.model.card import TILE_POINTS, Card, PointClass
+    from pcseg.runtime.gpu.torch_runner import TorchRunner, as_tensors
     from pcseg.runtime.probe import probe
-    from pcseg.runtime.torch_runner import TorchRunner, as_tensors
-    from pcseg.scene.inputs import input_widths
     from pcseg.training.optimiser import make_optimisers
     from pcseg_exporters.parity import check_parity
     from pcseg_models import ARCHITECTURES
@@ -173,7 +172,7 @@ def race_network(architecture: str, points: int) -> Iterator[str]:
         features=["heights", "returns"], grid_size=0.5, levels=settings.levels, margin=16,
         tile_points=settings.tile_cells or TILE_POINTS,
     )  # fmt: skip
-    network = ARCHITECTURES[architecture](Problem(*input_widths(card), 4, 0.5), settings)
+    network = ARCHITECTURES[architecture](Problem(*card.input_widths, 4, 0.5), settings)
     cloud = survey(points)
     batch = probe(card, cloud[: min(points, 100_000)])
     expected = TorchRunner(network, card).run(batch)

@@ -21,18 +21,18 @@ import open3d.ml.torch as ml3d
 import torch
 
 from benchmarks.samples import central_points
-from pcseg.card import Card, PointClass
-from pcseg.cloud import Cloud
+from pcseg.core.cloud import Cloud
+from pcseg.model.card import Card, PointClass
+from pcseg.model.checkpoint import build_network
+from pcseg.model.model_file import ModelFile
 from pcseg.prediction.logits import map_logits
 from pcseg.runtime.cpu_runner import CpuRunner
-from pcseg.runtime.model_file import ModelFile
-from pcseg.runtime.torch_runner import as_tensors
+from pcseg.runtime.gpu.torch_runner import as_tensors
 from pcseg.scene.blocks import Box
 from pcseg.scene.inputs import network_inputs, prepare_tile
 from pcseg.scene.scene import Scene
 from pcseg.scene.store import Store
 from pcseg.scene.tiling import tiles
-from pcseg.training.checkpoint import build_network
 from pcseg_exporters.to_onnx import to_onnx
 
 CLASSES, SPHERE_METRES, MARGIN_CELLS, STEP_POINTS = 5, 15.0, 32, 30_000

@@ -3,29 +3,29 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from pcseg.errors import PcsegError as PcsegError
-from pcseg.progress import Progress as Progress
+from pcseg.core.errors import PcsegError as PcsegError
+from pcseg.core.progress import Progress as Progress
 
 if TYPE_CHECKING:
-    from pcseg.cloud import Cloud as Cloud
+    from pcseg.core.cloud import Cloud as Cloud
     from pcseg.evaluation.scoring import evaluate as evaluate
-    from pcseg.exporting import export as export
+    from pcseg.exporting.run import export as export
     from pcseg.io import ReadOptions as ReadOptions
     from pcseg.prediction.files import predict as predict
-    from pcseg.prediction.objects import classify as classify
     from pcseg.prediction.options import Options as Options
+    from pcseg.prediction.whole_clouds import classify as classify
     from pcseg.runtime.loading import load_model as load_model
     from pcseg.survey.run import predict_survey as predict_survey
     from pcseg.training.run import train as train
 
 # Imported on first use, so that the command line starts at once and predicts without PyTorch.
 _HOMES = {
-    "Cloud": "cloud",
+    "Cloud": "core.cloud",
     "Options": "prediction.options",
     "ReadOptions": "io",
-    "classify": "prediction.objects",
+    "classify": "prediction.whole_clouds",
     "evaluate": "evaluation.scoring",
-    "export": "exporting",
+    "export": "exporting.run",
     "load_model": "runtime.loading",
     "predict": "prediction.files",
     "predict_survey": "survey.run",

@@ -4,8 +4,9 @@ import numpy as np
 import torch
 from hypothesis import strategies as st
 
+from pcseg.model.features import SHAPE_COLUMNS
 from pcseg.scene.inputs import Tile, network_inputs
-from pcseg.scene.pyramid import SHAPE_FEATURES, build_pyramid
+from pcseg.scene.pyramid import build_pyramid
 from pcseg_models.network import Problem
 from pcseg_plugins import definitions, torch_ops
 
@@ -52,7 +53,7 @@ def assert_matches_definition(operator, inputs, **attributes):
     torch.testing.assert_close(*results, atol=1e-3, rtol=1e-4)
 
 
-PROBLEM = Problem(cell_features=SHAPE_FEATURES + 2, point_features=5, classes=4, grid_size=0.3)
+PROBLEM = Problem(cell_features=SHAPE_COLUMNS + 2, point_features=5, classes=4, grid_size=0.3)
 
 
 def scattered_tile(count, levels):

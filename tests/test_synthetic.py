@@ -4,12 +4,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial import KDTree
 
-from pcseg.scene.synthetic import generate_scene
-from pcseg.scene.synthetic.geometry import Code, Lobes, Rect, Shape
-from pcseg.scene.synthetic.rays import Rays
-from pcseg.scene.synthetic.scanner import scan
-from pcseg.scene.synthetic.site import Site
-from pcseg.scene.synthetic.terrain import Terrain
+from pcseg.synthetic import generate_scene
+from pcseg.synthetic.geometry import Code, Lobes, Rect, Shape
+from pcseg.synthetic.landform import Terrain
+from pcseg.synthetic.rays import Rays
+from pcseg.synthetic.scanner import scan
+from pcseg.synthetic.site import Site
 
 seeds = st.integers(0, 2**63)
 few = settings(max_examples=10)

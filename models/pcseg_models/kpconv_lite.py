@@ -22,7 +22,7 @@ class LiteSettings(Settings):
     encoder_blocks: list[NonNegativeInt] = [1, 1, 2, 2, 2]
     decoder_blocks: list[NonNegativeInt] = [1, 1, 1, 1]
     kernel_points: int = Field(15, ge=1, le=128)
-    neighbours: int = Field(16, ge=1, le=256)
+    neighbours: int = Field(12, ge=1, le=256)
 
     @property
     def levels(self) -> int:
@@ -110,7 +110,8 @@ class Stage(nn.Module):
 
     def forward(self, features: Tensor, pyramid: list[Level]) -> Tensor:
         level, *rest = pyramid
-        neighbourhood = self.kernel(level, level)
+        has_blocks = self.encoder or (rest and self.decoder)
+        neighbourhood = self.kernel(level, level) if has_blocks else None
         features = self.embed(features)
         for block in self.encoder:
             features = block(features, neighbourhood)

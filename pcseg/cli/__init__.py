@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from pcseg.cli import demo, doctor, evaluate, export, info, predict, train, view
-from pcseg.errors import PcsegError
+from pcseg.core.errors import PcsegError
 
 app = typer.Typer(
     no_args_is_help=True,

@@ -16,7 +16,7 @@ def command(
     Example: pcseg demo
     """
     from pcseg.cli.terminal import Terminal, print_scores
-    from pcseg.demo import run_demo
+    from pcseg.evaluation.demo import run_demo
 
     demo = run_demo(out, overwrite, Terminal(quiet))
     print_scores(demo.scores)

@@ -8,7 +8,7 @@ def command(model: options.Model = None) -> None:
 
     Example: pcseg doctor
     """
-    from pcseg.doctor import examine, versions
+    from pcseg.runtime.doctor import examine, versions
     from pcseg.runtime.requirements import has_gpu
 
     for package, version in versions().items():

@@ -43,7 +43,7 @@ def command(
     Example: pcseg eval truth.las --pred scan.classified.las --report report.html
     """
     from pcseg.cli.terminal import Terminal, print_scores
-    from pcseg.safe import atomic_write, check_result_file
+    from pcseg.core.safe import atomic_write, check_result_file
 
     if json_file:
         check_result_file(json_file, ".json")

@@ -19,7 +19,7 @@ def command(
     Example: pcseg info scan.las
     """
     from pcseg.cli.terminal import Terminal, print_table
-    from pcseg.describing import describe
+    from pcseg.survey.describing import describe
 
     description = describe(file, pcseg.ReadOptions(units, crs, label_field), Terminal(quiet))
     for name, value in description.facts.items():

@@ -16,9 +16,7 @@ def _limit_the_codec(threads: int | None) -> int | None:
 
 Model = Annotated[
     Path | None,
-    typer.Option(
-        metavar="FILE", help="An .onnx file or a run's folder. Default: the shipped model."
-    ),
+    typer.Option(metavar="NAME", help="An .onnx file, a run's folder, or `aerial` (default)."),
 ]
 Backend = Annotated[
     str,

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from pcseg.card import Card
 from pcseg.cli.terminal import print_table
-from pcseg.prediction.files import Prediction
-from pcseg.prediction.objects import Verdict
+from pcseg.model.card import Card
+from pcseg.prediction.whole_clouds import Verdict
+from pcseg.prediction.writing import Prediction
 
 
 def print_predictions(predictions: Collection[Prediction], card: Card, seconds: float) -> None:

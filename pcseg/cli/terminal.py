@@ -10,8 +10,8 @@ from rich.progress import Progress as Bar
 from rich.table import Table
 from rich.text import Text
 
+from pcseg.core.progress import Advance, Progress
 from pcseg.evaluation.metrics import Scores, percent
-from pcseg.progress import Advance, Progress
 from pcseg_plugins.cpu.jit import on_first_compilation
 
 

@@ -31,7 +31,7 @@ def command(
     Example: pcseg view scan.classified.las
     """
     from pcseg.cli.terminal import Terminal, print_legend
-    from pcseg.viewing import check_viewer, paint, show
+    from pcseg.review.viewing import check_viewer, paint, show
 
     check_viewer()
     terminal, reading = Terminal(), pcseg.ReadOptions(units, crs, label_field)

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from pcseg.card import Card
-from pcseg.cloud import Cloud
-from pcseg.errors import PcsegError
+from pcseg.core.cloud import Cloud, has_code
+from pcseg.core.errors import PcsegError
+from pcseg.core.parallel import map_ahead
+from pcseg.core.progress import Progress
 from pcseg.io import Scan
-from pcseg.prediction.labelling import LabelledPart, map_labels
-from pcseg.prediction.loading import View, store_scan
-from pcseg.prediction.options import Options
-from pcseg.progress import Progress
-from pcseg.runtime import Runner
+from pcseg.model.card import Card
+from pcseg.prediction.labelling import Labelling
+from pcseg.prediction.reading import View
+from pcseg.scene.part import Part
 
 # In a comparison, a cloud's codes are the truth and this field is the prediction.
 PREDICTED = "predicted"
@@ -45,17 +45,16 @@ def with_file(truth: Scan, predicted: Scan, progress: Progress) -> Iterator[Clou
 
 
 def with_model(
-    truth: Scan, context: Iterable[Cloud], runner: Runner, options: Options, progress: Progress
+    truth: Scan, parts: Iterable[Part], labelling: Labelling, threads: int | None
 ) -> Iterator[Cloud]:
-    def reveal(part: LabelledPart) -> Cloud:
-        fields = {PREDICTED: part.labels.codes}
-        return replace(part.cloud, codes=part.cloud.fields[_TRUTH], fields=fields)[
-            ~part.labels.kept
-        ]
+    """The parts are of a `blind_view`. Noise that the model has no class for is left out."""
 
-    view = blind_view(truth, runner.card)
-    store = store_scan(truth, context, runner.card, view, options.threads, progress)
-    return map_labels(reveal, store, runner, options, progress, las=truth.asprs)
+    def reveal(stored: Part) -> Cloud:
+        cloud, labels, _ = labelling.of(stored, las=truth.asprs)
+        scored = ~labels.kept & has_code(labels.codes, labelling.card.codes)
+        return replace(cloud, codes=cloud.fields[_TRUTH], fields={PREDICTED: labels.codes})[scored]
+
+    return map_ahead(reveal, parts, threads)
 
 
 def blind_view(scan: Scan, card: Card) -> View:

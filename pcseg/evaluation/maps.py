@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageDraw
 
-from pcseg.cloud import Cloud
+from pcseg.core.cloud import Cloud
+from pcseg.evaluation.codes import CodeMeanings, CodePairs, pair_keys
 from pcseg.evaluation.comparison import PREDICTED
-from pcseg.evaluation.judging import CodePairs, Judge, pair_keys
 from pcseg.pictures.colours import RIGHT, WRONG, Colour
 from pcseg.pictures.drawing import INK, draw_scale_bar
 from pcseg.pictures.section import draw_section
@@ -28,9 +28,11 @@ class Maps:
     thickness: float  # of the section, in metres
 
 
-def draw_maps(store: Store, judge: Judge, pairs: CodePairs, colours: Mapping[str, Colour]) -> Maps:
+def draw_maps(
+    store: Store, meanings: CodeMeanings, pairs: CodePairs, colours: Mapping[str, Colour]
+) -> Maps:
     keys = pair_keys(*np.array(list(pairs)).T)
-    named = [judge.classes(*pair) for pair in pairs]
+    named = [meanings.classes(*pair) for pair in pairs]
     palettes = [
         np.array([colours.get(pair[side] or "", RIGHT) for pair in named], np.uint8)
         for side in (0, 1)

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from pcseg.cloud import count_codes
+from pcseg.core.cloud import count_codes
 
 
 def confusion_matrix(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:

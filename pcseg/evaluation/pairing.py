@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from pcseg.errors import PcsegError
+from pcseg.core.errors import PcsegError
 from pcseg.io import default_output, output_name
 
 

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from PIL import Image
 
+from pcseg.core.paths import as_text
+from pcseg.core.safe import atomic_write
 from pcseg.evaluation.maps import Maps
 from pcseg.evaluation.metrics import Scores, percent
-from pcseg.paths import as_text
 from pcseg.pictures.colours import RIGHT, WRONG, Colour, colour_of
-from pcseg.safe import atomic_write
 
 
 def write_report(

@@ -4,23 +4,24 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pcseg.class_map import AnyClassMap, ClassMap
-from pcseg.errors import PcsegError
+from pcseg.core.errors import PcsegError
+from pcseg.core.paths import Paths, StrPath, as_paths
+from pcseg.core.progress import SILENT, Notes, Progress
+from pcseg.core.safe import check_result_file
 from pcseg.evaluation.comparison import blind_view, with_file, with_model
 from pcseg.evaluation.metrics import Scores
-from pcseg.evaluation.objects import class_names, score_csv, scores_of_names
 from pcseg.evaluation.pairing import pair_with_predictions
 from pcseg.evaluation.tally import Tally
-from pcseg.io import ReadOptions, open_labelled, open_scan
-from pcseg.paths import Paths, StrPath, as_paths
-from pcseg.prediction.objects import classify
+from pcseg.evaluation.whole_clouds import class_names, score_csv, scores_of_names
+from pcseg.io import ReadOptions, open_labelled
+from pcseg.model.class_map import AnyClassMap, ClassMap
 from pcseg.prediction.options import Options
 from pcseg.prediction.outputs import scans_with_places
-from pcseg.progress import SILENT, Progress
+from pcseg.prediction.whole_clouds import classify
 from pcseg.runtime import Runner
 from pcseg.runtime.loading import ModelSource, load_model
-from pcseg.safe import check_result_file
-from pcseg.survey.context import NO_CONTEXT, contexts
+from pcseg.survey.group import OpenGroup
+from pcseg.survey.planning import groups
 from pcseg.survey.workers import Here
 
 
@@ -126,11 +127,19 @@ def _score_model(
     card, reading, workers = runner.card, reading.for_model(runner.card), Here(options.threads)
     for path in paths:
         open_labelled(path, reading).close()
-    with contexts(
+    with groups(
         paths, paths, card, blind_view, reading, workers, progress, reading.temp_dir
-    ) as near:
-        for path in paths:
-            context = near.get(path, NO_CONTEXT).clouds(card, progress)
-            with open_scan(path, reading) as scan:
-                tally.add(scan, with_model(scan, context, runner, options, progress))
+    ) as planned:
+        for group in planned:
+            with OpenGroup(group, runner, options, reading) as files:
+                with progress.stage("Reading", len(group.paths)) as advance:
+                    files.read(blind_view, (), notes := Notes(advance, Reading=1))
+                for note in notes.messages:
+                    progress.note(note)
+                for fault in files.faults.values():
+                    raise fault
+                for labelled, labelling in files.label(paths, progress):
+                    for path in labelled:
+                        scan, parts = files.scans[path], files.parts[path]
+                        tally.add(scan, with_model(scan, parts, labelling, options.threads))
     return tally.scores()

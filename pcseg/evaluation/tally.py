@@ -4,31 +4,31 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from pcseg.class_map import ClassMap
-from pcseg.cloud import Cloud
-from pcseg.errors import PcsegError
-from pcseg.evaluation.comparison import PREDICTED
-from pcseg.evaluation.judging import (
+from pcseg.core.cloud import Cloud
+from pcseg.core.errors import PcsegError
+from pcseg.core.parallel import map_ahead
+from pcseg.evaluation.codes import (
+    CodeMeanings,
     CodePairs,
-    Judge,
     NamePairs,
     check_codes,
     count_pairs,
     scores_of,
 )
+from pcseg.evaluation.comparison import PREDICTED
 from pcseg.evaluation.metrics import Scores, TerrainError
-from pcseg.evaluation.terrain import terrain_error
+from pcseg.evaluation.terrain_error import terrain_error
 from pcseg.io import Scan
-from pcseg.parallel import map_ahead
+from pcseg.model.class_map import ClassMap
 from pcseg.pictures import PICTURE_POINTS
 from pcseg.pictures.colours import Colour, colour_of
-from pcseg.scene.store import Part, Store
+from pcseg.scene.part import Part
+from pcseg.scene.store import Store
 
 if TYPE_CHECKING:
     from pcseg.evaluation.maps import Maps
 
 _GRID_SIZE = 0.5  # which gives the terrain 1 m pixels
-_GROUND = "ground"
 _MAPPED_FILES = 3
 
 
@@ -45,26 +45,31 @@ class Tally:
             part = Part.of(cloud, None, _GRID_SIZE, scan.spill, sample_share=share)
             return count_pairs(cloud.codes, cloud.fields[PREDICTED]), part
 
-        judge, name = Judge(scan.path, self._class_map, las=scan.asprs), str(scan.path)
+        meanings, name = CodeMeanings(scan.path, self._class_map, las=scan.asprs), str(scan.path)
         pairs, parts = CodePairs(), []
         for counted, part in map_ahead(pack, comparison, self._threads):
             pairs += counted
             parts.append(part)
             check_codes(scan.path, pairs)
-        for rank, point_class in enumerate(judge.classes_in(pairs)):
+        for rank, point_class in enumerate(meanings.classes_in(pairs)):
             self._ranks[point_class.name] = (
                 rank if self._class_map.classes else point_class.codes[0]
             )
         store, terrain = Store(parts, _GRID_SIZE, scan.spill, self._threads), TerrainError()
-        if true_ground := {true for true, _ in pairs if judge.possible(true) == [_GROUND]}:
-            said = {pair[1] for pair in pairs if judge.classes(*pair)[1] == _GROUND}
+        possible = {true: meanings.possible(true) for true, _ in pairs}
+        if true_ground := {
+            true
+            for true, names in possible.items()
+            if names and all(map(meanings.is_terrain, names))
+        }:
+            said = {pair[1] for pair in pairs if meanings.is_terrain(meanings.classes(*pair)[1])}
             terrain = terrain_error(store, true_ground, said, self._threads)
-        self._files[name] = judge.name_pairs(pairs), terrain
+        self._files[name] = meanings.name_pairs(pairs), terrain
         worst = sorted([*self.maps, name], key=self._errors, reverse=True)[:_MAPPED_FILES]
         if self._draws and name in worst and len(store.sample):
             from pcseg.evaluation.maps import draw_maps
 
-            self.maps[name] = draw_maps(store, judge, pairs, self.colours)
+            self.maps[name] = draw_maps(store, meanings, pairs, self.colours)
             self.maps = {name: self.maps[name] for name in worst}
 
     @property

@@ -4,13 +4,10 @@ from pcseg.io.formats import open_labelled, open_scan
 from pcseg.io.las.create import write_cloud
 from pcseg.io.paths import default_output, find_scans, mark_as_outputs, output_name
 from pcseg.io.scan import ReadOptions, Scan
-from pcseg.safe import atomic_write, check_writable
 
 __all__ = [
     "ReadOptions",
     "Scan",
-    "atomic_write",
-    "check_writable",
     "default_output",
     "find_scans",
     "mark_as_outputs",

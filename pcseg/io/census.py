@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from pcseg.cloud import Cloud, count_codes, joined_bounds
+from pcseg.core.cloud import Cloud, count_codes, joined_bounds
+from pcseg.core.progress import Advance, unobserved
 from pcseg.io.scan import Scan
-from pcseg.progress import Advance, unobserved
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from pcseg.errors import PcsegError
+from pcseg.core.errors import PcsegError
 
 
 class Fault(Exception):

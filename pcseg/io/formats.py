@@ -5,7 +5,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
 
-from pcseg.errors import PcsegError
+from pcseg.core.errors import PcsegError
+from pcseg.core.spill import Spill
 from pcseg.io.converted.scan import ConvertedScan
 from pcseg.io.faults import Fault, reading
 from pcseg.io.las.scan import LasScan
@@ -13,7 +14,7 @@ from pcseg.io.paths import CONVERTED_SUFFIXES, LAS_SUFFIXES, SCAN_SUFFIXES
 from pcseg.io.ply.scan import PlyScan
 from pcseg.io.scan import ReadOptions, Scan
 
-_READERS: dict[str, Callable[[Path, BinaryIO, ReadOptions], Scan]] = {
+_READERS: dict[str, Callable[[Path, BinaryIO, ReadOptions, Spill | None], Scan]] = {
     **dict.fromkeys(LAS_SUFFIXES, LasScan),
     ".ply": PlyScan,
     **dict.fromkeys(CONVERTED_SUFFIXES, ConvertedScan),
@@ -21,8 +22,11 @@ _READERS: dict[str, Callable[[Path, BinaryIO, ReadOptions], Scan]] = {
 _DEFAULTS = ReadOptions()
 
 
-def open_scan(path: Path, options: ReadOptions = _DEFAULTS) -> Scan:
-    """Parse and check the header. The points stay on disk until they are read."""
+def open_scan(path: Path, options: ReadOptions = _DEFAULTS, spill: Spill | None = None) -> Scan:
+    """Parse and check the header. The points stay on disk until they are read.
+
+    Scans that are open together share a `spill`, and so its bound on memory.
+    """
     with reading(path), ExitStack() as on_failure:
         if path.is_dir():
             raise Fault("is a folder. Name one scan in it.")
@@ -30,7 +34,7 @@ def open_scan(path: Path, options: ReadOptions = _DEFAULTS) -> Scan:
             raise Fault("there is no such file. Check the path.")
         if not (reader := _READERS.get(path.suffix.lower())):
             raise Fault(f"is not a scan. Convert it to one of {', '.join(SCAN_SUFFIXES)}.")
-        scan = reader(path, on_failure.enter_context(path.open("rb")), options)
+        scan = reader(path, on_failure.enter_context(path.open("rb")), options, spill)
         on_failure.pop_all()
     return scan
 

@@ -5,9 +5,9 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from pcseg.errors import PcsegError
+from pcseg.core.errors import PcsegError
+from pcseg.core.safe import writing
 from pcseg.io.faults import reading
-from pcseg.safe import writing
 
 LAS_SUFFIXES = (".las", ".laz")
 CONVERTED_SUFFIXES = (".pcd", ".pts", ".xyz")

@@ -1,7 +1,6 @@
 """What every format has in common: units, checks, companions and the atomic write."""
 
 import filecmp
-import re
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -12,26 +11,25 @@ from typing import BinaryIO, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 
-from pcseg.card import Card
-from pcseg.cloud import Cloud
-from pcseg.errors import PcsegError
+from pcseg.core.cloud import Cloud
+from pcseg.core.errors import PcsegError
+from pcseg.core.parallel import map_ahead
+from pcseg.core.progress import Advance, unobserved
+from pcseg.core.safe import atomic_write, check_space, check_writable, writing
+from pcseg.core.spill import Joined, Spill
 from pcseg.io.crs import Reference, resolve
 from pcseg.io.crs.metres import Centre, find_centre, refuse_plain_degrees, to_metres
 from pcseg.io.crs.wkt import identify
 from pcseg.io.faults import Fault, reading
 from pcseg.io.paths import COMPANION_SUFFIXES, companion
 from pcseg.io.streams import blocks
-from pcseg.parallel import map_ahead
-from pcseg.progress import unobserved
-from pcseg.safe import atomic_write, check_space, check_writable, writing
-from pcseg.spill import Joined, Spill
+from pcseg.model.card import Card
 
 NO_CODE = -1  # for a label that is no whole number, such as NaN
 
 _SAMPLE_POINTS = 10_000
 
 Result = TypeVar("Result")
-Advance = Callable[[int], None]
 Column = np.ndarray | Joined
 Codes = Column | None
 Fields = Mapping[str, Column]
@@ -66,11 +64,6 @@ def extremes(codes: Column) -> list[int]:
     return [int(extreme) for part in parts for extreme in (part.min(), part.max())]
 
 
-def plain_name(name: str) -> str:
-    """The same for the spellings of a field's name that common programs use."""
-    return re.sub(r"^scalar_|[\W_]", "", name.lower())
-
-
 def whole_numbers(values: np.ndarray, dtype: np.dtype, otherwise: int) -> np.ndarray:
     if np.can_cast(values.dtype, dtype):
         return values
@@ -96,10 +89,17 @@ class Scan(ABC):
     has_labels: bool
 
     def __init__(
-        self, path: Path, file: BinaryIO, count: int, stated: list[Reference], options: ReadOptions
+        self,
+        path: Path,
+        file: BinaryIO,
+        count: int,
+        stated: list[Reference],
+        options: ReadOptions,
+        spill: Spill | None,
     ) -> None:
         self.path, self.count, self._file = path, count, file
-        self.spill, self._known_centre = Spill(options.temp_dir), cast(Centre, None)
+        self.spill, self._owns_spill = spill or Spill(options.temp_dir), spill is None
+        self._known_centre = cast(Centre, None)
         self._reference, self.notes = resolve(path, stated, options.units, options.crs)
 
     def __enter__(self) -> Self:
@@ -110,7 +110,8 @@ class Scan(ABC):
 
     def close(self) -> None:
         self._file.close()
-        self.spill.close()
+        if self._owns_spill:
+            self.spill.close()
 
     def describe(self) -> dict[str, str]:
         return {

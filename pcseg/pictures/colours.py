@@ -26,7 +26,7 @@ _BY_NAME: dict[str, Colour] = {
     "road": (105, 108, 118),
     "guard wire": (255, 175, 0),
     "wire": (255, 226, 0),
-    "pylon": (0, 200, 210),
+    "tower": (0, 200, 210),
     "bridge": (135, 115, 205),
 }
 _OTHERS: list[Colour] = [

@@ -8,7 +8,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont
 from PIL.PngImagePlugin import PngInfo
 
-from pcseg.safe import atomic_write
+from pcseg.core.safe import atomic_write
 
 PAPER, INK, FAINT = (255, 255, 255), (33, 37, 41), (222, 226, 230)
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw
 
-from pcseg.cloud import Cloud, count_codes
-from pcseg.paths import as_text
+from pcseg.core.cloud import Cloud, count_codes
+from pcseg.core.paths import as_text
 from pcseg.pictures.colours import class_colours, colour_of
 from pcseg.pictures.drawing import INK, PAPER, draw_scale_bar, font, save_png
 from pcseg.pictures.top_view import TopView
@@ -18,7 +18,7 @@ _MOST_ENTRIES = 32
 
 def write_preview(target: Path, sample: Cloud, name_of: Callable[[int], str], title: str) -> None:
     shown = sample[
-        sample.is_trusted([c for c in count_codes(sample.codes) if "noise" not in name_of(c)])
+        sample.is_trusted([c for c in count_codes(sample.codes) if "noise" in name_of(c)])
     ]
     view = TopView(shown, _SIDE)
     entries = sorted(Counter(count_codes(sample.codes)).most_common(_MOST_ENTRIES))

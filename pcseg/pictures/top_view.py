@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from pcseg.cloud import Cloud
+from pcseg.core.cloud import Cloud
 from pcseg.pictures.colours import RIGHT, WRONG
 from pcseg.pictures.drawing import PAPER
 from pcseg.scene.measures import measure

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from pcseg.card import Card
-from pcseg.cloud import Cloud
+from pcseg.core.cloud import Cloud
+from pcseg.model.card import Card
 from pcseg.scene.fields import usable_values
 from pcseg.scene.measures import measure
 

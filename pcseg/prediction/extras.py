@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 
-from pcseg.card import Card
+from pcseg.model.card import Card
 from pcseg.prediction.options import Extra
 
 HEIGHT: Extra = "height_above_ground"

@@ -8,8 +8,8 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from pcseg.card import Card
-from pcseg.parallel import in_background, map_ahead
+from pcseg.core.parallel import in_background, map_ahead
+from pcseg.model.card import Card
 from pcseg.runtime import Runner, TooLarge
 from pcseg.scene.blocks import Box
 from pcseg.scene.inputs import Tile, network_inputs, prepare_tile

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Literal, get_args
 
-from pcseg.errors import PcsegError
+from pcseg.core.errors import PcsegError
 
 Extra = Literal["confidence", "entropy", "probabilities", "height_above_ground"]
 

@@ -4,9 +4,9 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from pcseg.errors import PcsegError
+from pcseg.core.errors import PcsegError
+from pcseg.core.paths import StrPath, make_folder
 from pcseg.io import default_output, find_scans, mark_as_outputs, output_name
-from pcseg.paths import StrPath, make_folder
 
 
 def scans_with_places(inputs: Sequence[Path]) -> dict[Path, Path]:

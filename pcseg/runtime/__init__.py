@@ -6,8 +6,8 @@ from typing import Protocol
 
 import numpy as np
 
-from pcseg.card import Card
-from pcseg.errors import PcsegError
+from pcseg.core.errors import PcsegError
+from pcseg.model.card import Card
 
 # Unless this is set before its import, ONNX Runtime reports on its use over the network.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

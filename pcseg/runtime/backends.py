@@ -4,16 +4,16 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from pcseg.errors import PcsegError
+from pcseg.core.errors import PcsegError
+from pcseg.model.model_file import ModelFile
 from pcseg.runtime import Runner
 from pcseg.runtime.cpu_runner import CpuRunner
-from pcseg.runtime.model_file import ModelFile
 from pcseg.runtime.probe import Inputs, probe
 from pcseg.runtime.requirements import has_gpu, require, require_gpu, require_tensorrt
 from pcseg_exporters.parity import HALF_TOLERANCE, TOLERANCE, check_parity
 
 if TYPE_CHECKING:
-    from pcseg.runtime.engine_file import EngineFile
+    from pcseg.runtime.gpu.engine_file import EngineFile
 
 
 class Started(NamedTuple):
@@ -40,17 +40,17 @@ def start(backend: str, path: Path, model: ModelFile) -> tuple[Runner, float]:
 
 
 def start_engine(engine: "EngineFile") -> Started:
-    from pcseg.runtime.tensorrt_graph import TensorRtGraph
-    from pcseg.runtime.torch_runner import TorchRunner, current_gpu
+    from pcseg.runtime.gpu.tensorrt_graph import TensorRtGraph
+    from pcseg.runtime.gpu.torch_runner import TorchRunner, current_gpu
 
     graph, label, device = TensorRtGraph(engine.plan), engine.label, current_gpu()
-    runner = TorchRunner(graph, label.card, device, "tensorrt", label.appetite.budget(device))
+    runner = TorchRunner(graph, label.card, device, "tensorrt", label.limits.budget(device))
     return Started(runner, HALF_TOLERANCE if label.fp16 else TOLERANCE)
 
 
 def start_tensorrt(path: Path, model: ModelFile | None) -> Started:
     require_tensorrt("The tensorrt back end")
-    from pcseg.runtime.engine_file import EngineFile
+    from pcseg.runtime.gpu.engine_file import EngineFile
 
     return start_engine(EngineFile.read(path, model))
 
@@ -59,14 +59,14 @@ def _start_cuda(path: Path, model: ModelFile) -> Started:
     require_gpu("The cuda back end")
     import onnxruntime
 
-    from pcseg.runtime.budget import Appetite
-    from pcseg.runtime.cuda_graph import CudaGraph
-    from pcseg.runtime.torch_runner import TorchRunner, current_gpu
+    from pcseg.runtime.gpu.budget import BatchLimits
+    from pcseg.runtime.gpu.cuda_graph import CudaGraph
+    from pcseg.runtime.gpu.torch_runner import TorchRunner, current_gpu
 
     onnxruntime.preload_dlls()
     graph = CudaGraph(model.graph, device := current_gpu())
     return Started(
-        TorchRunner(graph, model.card, device, "cuda", Appetite.of(model).budget(device))
+        TorchRunner(graph, model.card, device, "cuda", BatchLimits.of(model).budget(device))
     )
 
 
@@ -74,13 +74,13 @@ def _start_torch(path: Path, model: ModelFile) -> Started:
     if has_gpu():
         require_gpu("The torch back end")
     require("The torch back end", "train", "torch", gpu=False)
-    from pcseg.runtime.budget import Appetite
-    from pcseg.runtime.torch_graph import on_pytorch
-    from pcseg.runtime.torch_runner import CPU, TorchRunner, current_gpu
+    from pcseg.runtime.gpu.budget import BatchLimits
+    from pcseg.runtime.gpu.torch_graph import on_pytorch
+    from pcseg.runtime.gpu.torch_runner import CPU, TorchRunner, current_gpu
 
     graph = on_pytorch(model.graph, device := current_gpu() if has_gpu() else CPU)
     return Started(
-        TorchRunner(graph, model.card, device, "torch", Appetite.of(model).budget(device))
+        TorchRunner(graph, model.card, device, "torch", BatchLimits.of(model).budget(device))
     )
 
 

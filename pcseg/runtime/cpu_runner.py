@@ -6,8 +6,8 @@ from functools import cache, partial
 import numpy as np
 import onnxruntime
 
+from pcseg.model.model_file import ModelFile
 from pcseg.runtime.graph import CustomNode, StandardPart
-from pcseg.runtime.model_file import ModelFile
 from pcseg.runtime.program import Program, Step
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import onnx
 
-from pcseg.errors import PcsegError
+from pcseg.core.errors import PcsegError
 from pcseg_plugins.operators import DOMAIN, find
 from pcseg_plugins.schema import Operator
 

@@ -3,15 +3,15 @@
 import os
 from pathlib import Path
 
-from pcseg import pretrained
-from pcseg.card import Task
-from pcseg.errors import PcsegError
-from pcseg.paths import StrPath
-from pcseg.progress import SILENT, Progress
+from pcseg.core.errors import PcsegError
+from pcseg.core.paths import StrPath
+from pcseg.core.progress import SILENT, Progress
+from pcseg.model.card import Task
+from pcseg.model.finding import find_model
+from pcseg.model.model_file import ModelFile
 from pcseg.runtime import Runner
 from pcseg.runtime.backends import BACKENDS, start, start_tensorrt
 from pcseg.runtime.cpu_runner import CpuRunner
-from pcseg.runtime.model_file import MODEL_NAME, ModelFile
 from pcseg.runtime.requirements import Unavailable, has_gpu
 
 ModelSource = StrPath | Runner | None
@@ -25,25 +25,20 @@ def load_model(
         return model
     if backend != "auto" and backend not in BACKENDS:
         raise PcsegError(f"There is no back end {backend!r}. Choose auto, {', '.join(BACKENDS)}.")
-    runner = _load(model_path(model), backend, progress)
+    runner = _load(find_model(model), backend, progress)
     progress.note(f"Back end: {runner.name}")
     return runner
 
 
-def model_path(model: StrPath | None) -> Path:
-    path = Path(model or pretrained.AERIAL)
-    return path / MODEL_NAME if path.is_dir() else path
-
-
 def read_model(model: StrPath | None) -> ModelFile:
-    return ModelFile.read(model_path(model))
+    return ModelFile.read(find_model(model))
 
 
 def task_of(model: StrPath | None) -> Task:
     """Without starting a back end."""
     if model is None:
         return "segment"
-    if (path := model_path(model)).suffix.lower() == ".engine":
+    if (path := find_model(model)).suffix.lower() == ".engine":
         return load_model(path).card.task
     return ModelFile.read(path).card.task
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from pcseg.card import Card
-from pcseg.cloud import Cloud
-from pcseg.errors import PcsegError
+from pcseg.core.cloud import Cloud
+from pcseg.core.errors import PcsegError
+from pcseg.model.card import Card
 from pcseg.scene.inputs import network_inputs, prepare_object, prepare_tile
 from pcseg.scene.scene import Scene
 from pcseg.scene.tiling import tiles
@@ -28,7 +28,7 @@ def probe(card: Card, sample: Cloud | None = None, *, seed: int = 2, count: int 
 
 
 def _generated(seed: int, card: Card) -> Cloud:
-    from pcseg.scene.synthetic import generate_scene  # which the CPU back end need not load
+    from pcseg.synthetic import generate_scene  # which the CPU back end need not load
 
     cloud = generate_scene(seed, size=80, density=2)
     return replace(cloud, xyz=cloud.xyz * (card.grid_size / 0.5))

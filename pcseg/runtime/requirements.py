@@ -4,7 +4,7 @@ import ctypes
 import os
 from importlib.util import find_spec
 
-from pcseg.errors import PcsegError
+from pcseg.core.errors import PcsegError
 
 _NO_GPU = "an NVIDIA GPU with its driver"
 _OLDEST_GPU = (8, 0)  # for Triton and for bfloat16

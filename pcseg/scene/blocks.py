@@ -18,6 +18,10 @@ GRID_OFFSET = 0.00537
 _BLOCK_RANGE = 2**30  # a point further out than this many blocks is not a measurement
 
 
+def in_blocks(cells: int) -> int:
+    return -(-cells // CELLS_PER_BLOCK)
+
+
 class Box(NamedTuple):
     """A rectangle of blocks, without its upper edges."""
 
@@ -51,6 +55,9 @@ class Blocks:
 
     def blocks_in(self, box: Box) -> np.ndarray:
         return expand_runs(*keys_in(self.keys, box))
+
+    def only(self, blocks: np.ndarray) -> "Blocks":
+        return Blocks(self.keys[blocks], self.counts[blocks], self.grid_size)
 
     def blocks_of(self, xyz: np.ndarray) -> np.ndarray:
         """The block that each point falls in, or -1."""

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
-from pcseg.card import Card, Feature
-from pcseg.scene import fields, terrain, walls
-from pcseg.scene.blocks import PIXELS_PER_BLOCK, Box
+from pcseg.model.card import Card
+from pcseg.model.features import FEATURES, FIELD_COLUMNS, Feature
+from pcseg.scene import terrain, walls
+from pcseg.scene.blocks import PIXELS_PER_BLOCK, Box, in_blocks
+from pcseg.scene.fields import field_columns
+from pcseg.scene.relief import fill_relief
 from pcseg.scene.scene import Scene
 from pcseg_plugins.cpu.jit import exact_kernel, fast_kernel, index
 
@@ -17,33 +19,31 @@ _HIGHEST = 60  # pixels; heights beyond this all look alike
 
 def point_features(scene: Scene, box: Box, rows: np.ndarray, card: Card) -> np.ndarray:
     """One row of features for each of `rows`, which lie in `box`."""
-    features = np.empty((len(rows), feature_count(card)), np.float32)
+    features = np.empty((len(rows), card.feature_columns), np.float32)
     column = 0
     for name in card.features:
-        _GROUPS[name].fill(scene, box, rows, features, column)
-        column += _GROUPS[name].columns
+        _FILLERS[name](scene, box, rows, features, column)
+        column += FEATURES[name].columns
     for field in card.fields:
         values = scene.cloud.field_or_nan(field.name)[rows]
-        columns = fields.field_columns(values, field, scene.whole.sample)
-        features[:, column : (column := column + fields.COLUMNS)] = columns
+        columns = field_columns(values, field, scene.whole.sample)
+        features[:, column : (column := column + FIELD_COLUMNS)] = columns
     return features
 
 
-def feature_count(card: Card) -> int:
-    return sum(_GROUPS[name].columns for name in card.features) + fields.COLUMNS * len(card.fields)
-
-
-def _floor_around(scene: Scene, box: Box) -> tuple[np.ndarray, Box, tuple[slice, slice]]:
-    """The raster of lowest points within the terrain's reach, and the part near the box."""
+def _floor_around(
+    scene: Scene, box: Box, feature: Feature
+) -> tuple[np.ndarray, Box, tuple[slice, slice]]:
+    """The raster of lowest points within the feature's reach, and the part near the box."""
     side, whole = PIXELS_PER_BLOCK, scene.whole
-    floor, covered = whole.raster(whole.floors, box.grown(math.ceil(terrain.REACH / side)))
+    floor, covered = whole.raster(whole.floors, box.grown(in_blocks(FEATURES[feature].reach)))
     near = box.grown(math.ceil(terrain.NEAR_REACH / side)).within(covered)
     x0, y0, x1, y1 = (np.subtract(near, covered[:2] * 2) * side).tolist()
     return floor, near, np.s_[x0:x1, y0:y1]
 
 
 def _heights(scene: Scene, box: Box, rows: np.ndarray, features: np.ndarray, column: int) -> None:
-    floor, near, window = _floor_around(scene, box)
+    floor, near, window = _floor_around(scene, box, "heights")
     surfaces = np.stack(terrain.surfaces(floor, scene.pixel_size, window), axis=-1)
     _fill_heights(
         scene.cloud.xyz, scene.pixels_in(near, rows), rows,
@@ -52,10 +52,18 @@ def _heights(scene: Scene, box: Box, rows: np.ndarray, features: np.ndarray, col
 
 
 def _walls(scene: Scene, box: Box, rows: np.ndarray, features: np.ndarray, column: int) -> None:
-    floor, near, window = _floor_around(scene, box)
+    floor, near, window = _floor_around(scene, box, "walls")
     climbs = np.sqrt(np.minimum(walls.climbs(floor, scene.pixel_size, window), _HIGHEST)) / 2
     climbs = climbs.repeat(walls.POOLING, axis=0).repeat(walls.POOLING, axis=1)
     _fill_pixels(scene.pixels_in(near, rows), climbs.reshape(-1, walls.SUMMARIES), features, column)
+
+
+def _relief(scene: Scene, box: Box, rows: np.ndarray, features: np.ndarray, column: int) -> None:
+    floor, near, window = _floor_around(scene, box, "relief")
+    pixels = scene.pixels_in(near, rows)
+    fill_relief(
+        scene.cloud.xyz, rows, pixels, floor[window].copy(), scene.pixel_size, features, column
+    )
 
 
 def _returns(scene: Scene, box: Box, rows: np.ndarray, features: np.ndarray, column: int) -> None:
@@ -70,15 +78,11 @@ def _returns(scene: Scene, box: Box, rows: np.ndarray, features: np.ndarray, col
     )
 
 
-class _Group(NamedTuple):
-    columns: int
-    fill: Callable[[Scene, Box, np.ndarray, np.ndarray, int], None]
-
-
-_GROUPS: dict[Feature, _Group] = {
-    "heights": _Group(terrain.SURFACES, _heights),
-    "returns": _Group(3, _returns),
-    "walls": _Group(walls.SUMMARIES, _walls),
+_FILLERS: dict[Feature, Callable[[Scene, Box, np.ndarray, np.ndarray, int], None]] = {
+    "heights": _heights,
+    "returns": _returns,
+    "walls": _walls,
+    "relief": _relief,
 }
 
 

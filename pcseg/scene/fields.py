@@ -2,12 +2,10 @@
 
 import numpy as np
 
-from pcseg.card import InputField
-from pcseg.cloud import Cloud
-
-COLUMNS = 2  # the value, and whether there is one
-COLOURS = ("red", "green", "blue")
-OF_ANY_DEPTH = (*COLOURS, "intensity")  # saved from 0 to 1, to 255 or to 65,535
+from pcseg.core.cloud import Cloud
+from pcseg.core.fields import OF_ANY_DEPTH
+from pcseg.model.card import InputField
+from pcseg.model.features import FIELD_COLUMNS
 
 _FARTHEST = 4  # spreads from the centre
 
@@ -33,7 +31,7 @@ def rescaling(values: np.ndarray, name: str, centre: float) -> float:
 def field_columns(values: np.ndarray, field: InputField, sample: Cloud) -> np.ndarray:
     """`sample` is of the whole scan that the values come from."""
     if not len(usual := usable_values(sample, field.name)):
-        return np.zeros((len(values), COLUMNS), np.float32)
+        return np.zeros((len(values), FIELD_COLUMNS), np.float32)
     known = np.isfinite(values)
     scaled = np.where(known, values, 0) * rescaling(usual, field.name, field.centre)
     standard = ((scaled - field.centre) / field.spread).clip(-_FARTHEST, _FARTHEST)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from pcseg.parallel import map_ahead
+from pcseg.core.parallel import run_all
 from pcseg.scene.blocks import GRID_OFFSET, PIXELS_PER_BLOCK, Box
 from pcseg.scene.scene import Scene
 from pcseg.scene.store import Store
@@ -33,8 +33,7 @@ class Ground:
         self.levels()[blocks, within] = sums[seen] / counts[seen]
 
     def fill(self, threads: int | None = None) -> None:
-        for _ in map_ahead(self._fill, tiles(self._store.own, points=2**62), threads):
-            pass
+        run_all(self._fill, tiles(self._store.near_own(), points=2**62), threads)
 
     def surface(self, blocks: np.ndarray) -> np.ndarray:
         """Like `levels()[blocks]`, with the gaps filled."""

@@ -6,6 +6,8 @@ from pcseg_plugins.cpu.jit import exact_kernel, index
 
 NO_KEY = -1
 
+_HASH = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9], np.uint64)
+
 
 def group(keys: np.ndarray, expected: int) -> tuple[np.ndarray, np.ndarray]:
     """The distinct keys in order, and each row's place among them (-1 for `NO_KEY`)."""
@@ -16,6 +18,15 @@ def group(keys: np.ndarray, expected: int) -> tuple[np.ndarray, np.ndarray]:
     order = np.argsort(found[1])
     _renumber(groups, order)
     return found[1][order], groups
+
+
+def first_at_same_place(xyz: np.ndarray) -> np.ndarray:
+    """For each point, the first that shares its place to the millimetre."""
+    # The odd offset keeps points on a lattice of millimetres, or tenths, away from the rounding.
+    x, y, z = np.floor(xyz.T * 1000 + 0.537).astype(np.int64).view(np.uint64) * _HASH[:, None]
+    keys, groups = ((x + y + z) >> 1).view(np.int64), np.empty(len(xyz), np.int32)
+    _number_by_first_sight(keys, max(4, len(xyz).bit_length() + 1), groups)
+    return np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1))[groups]
 
 
 @exact_kernel

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pcseg.card import Card
+from pcseg.model.card import Card
 from pcseg.scene.blocks import GRID_OFFSET, Box
-from pcseg.scene.features import feature_count, point_features
-from pcseg.scene.pyramid import SHAPE_FEATURES, Level, build_pyramid
+from pcseg.scene.features import point_features
+from pcseg.scene.pyramid import Level, build_pyramid
 from pcseg.scene.scene import Scene
 from pcseg_plugins.cpu.jit import fast_kernel, index
 
@@ -21,11 +21,6 @@ class Tile:
     rows: np.ndarray  # the points to label; those of the margin only feed the pyramid
     point_features: np.ndarray
     pyramid: list[Level]
-
-
-def input_widths(card: Card) -> tuple[int, int]:
-    """How many features a cell has, and how many a point has."""
-    return SHAPE_FEATURES + feature_count(card), 3 + feature_count(card)
 
 
 def prepare_tile(scene: Scene, box: Box, card: Card, margin: float, turn: int = 0) -> Tile:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcseg.cloud import Cloud
+from pcseg.core.cloud import Cloud
 from pcseg.scene.scene import Scene
 
 

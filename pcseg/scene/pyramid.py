@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pcseg.model.features import SHAPE_COLUMNS
 from pcseg.scene.grouping import group
 from pcseg_plugins.cpu.jit import exact_kernel, fast_kernel, index
-
-SHAPE_FEATURES = 6
 
 _AXIS_CELLS = 2**21
 _MOMENTS = 10  # the count, three sums and six sums of products
@@ -41,7 +40,7 @@ def build_pyramid(
         if level:
             keys, parents, sums = _merge_siblings(keys, sums)
         points = np.empty((len(sums), 3), np.float32)
-        described = np.empty((len(sums), SHAPE_FEATURES + features.shape[1]), np.float32)
+        described = np.empty((len(sums), SHAPE_COLUMNS + features.shape[1]), np.float32)
         _describe(sums, grid_size * 2**level, (_NOISE * grid_size) ** 2, points, described)
         pyramid.append(Level(points, described, parents))
     return pyramid
@@ -122,4 +121,4 @@ def _describe(
             features[i, 1 + column] = 4 * np.sqrt(np.sqrt(min(max(variance, 0) / cell_size**2, 1)))
         features[i, 5] = min(max(minor_z / area, 0), 1)  # the normal's z, squared
         for column in range(index(sums.shape[1] - _MOMENTS)):
-            features[i, index(SHAPE_FEATURES) + column] = sums[i, index(_MOMENTS) + column] * share
+            features[i, index(SHAPE_COLUMNS) + column] = sums[i, index(_MOMENTS) + column] * share

@@ -1,18 +1,28 @@
 """A cloud in memory, indexed by blocks."""
 
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 
-from pcseg.cloud import Cloud
+from pcseg.core.cloud import Cloud
 from pcseg.scene.blocks import CELLS_PER_PIXEL, PIXELS_PER_BLOCK, Blocks, Box, locate
 from pcseg.scene.grouping import group
 from pcseg_plugins.cpu.jit import exact_kernel, index
 
-if TYPE_CHECKING:
-    from pcseg.scene.store import Store
-
 SAMPLE_POINTS = 20_000
+
+
+class Whole(Protocol):
+    """What a window needs of the scene that it was cut from."""
+
+    @property
+    def floors(self) -> np.ndarray: ...
+    @property
+    def has_returns(self) -> bool: ...
+    @property
+    def sample(self) -> Cloud: ...
+    def blocks_in(self, box: Box) -> np.ndarray: ...
+    def raster(self, values: np.ndarray, box: Box) -> tuple[np.ndarray, Box]: ...
 
 
 class Scene(Blocks):
@@ -27,7 +37,7 @@ class Scene(Blocks):
         cloud: Cloud,
         grid_size: float,
         usable: np.ndarray | None = None,
-        whole: "Store | None" = None,
+        whole: Whole | None = None,
         sample: Cloud | None = None,
     ) -> None:
         self.cloud, self._whole, self._sample = cloud, whole, sample
@@ -38,7 +48,7 @@ class Scene(Blocks):
         super().__init__(keys, np.diff(self._starts), grid_size)
 
     @property
-    def whole(self) -> "Scene | Store":
+    def whole(self) -> Whole:
         return self._whole or self
 
     @property
@@ -55,6 +65,16 @@ class Scene(Blocks):
         floors = np.full((len(self.keys), PIXELS_PER_BLOCK**2), np.inf, np.float32)
         lower_floors(self.cloud.xyz, self.block_of_point, self.pixel_of_point, floors)
         return floors
+
+    @property
+    def is_lowest(self) -> np.ndarray:
+        """Which points are the lowest of their pixels."""
+        if not len(self.keys):
+            return np.zeros(len(self.cloud), np.bool_)
+        with np.errstate(over="ignore"):  # of points in no block
+            z = self.cloud.xyz[:, 2].astype(np.float32)
+        blocks = self.block_of_point
+        return (blocks >= 0) & (self.floors[blocks, self.pixel_of_point] == z)
 
     def pixels_in(self, box: Box, rows: np.ndarray) -> np.ndarray:
         """Where each of these points falls in the flattened raster of the box."""

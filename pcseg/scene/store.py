@@ -6,76 +6,24 @@ of each part, and results find their way back to the file's order one part at a 
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import accumulate
-from threading import Lock
+from itertools import accumulate, groupby
 from typing import Self
 
 import numpy as np
 
-from pcseg.cloud import Cloud
-from pcseg.parallel import map_ahead
-from pcseg.scene.blocks import PIXELS_PER_BLOCK, Blocks, Box, expand_runs, keys_in, locate
-from pcseg.scene.grouping import group
+from pcseg.core.cloud import Cloud
+from pcseg.core.parallel import map_ahead
+from pcseg.core.spill import Spill, Spilled
+from pcseg.scene.blocks import PIXELS_PER_BLOCK, Blocks, Box
+from pcseg.scene.grouping import first_at_same_place, group
+from pcseg.scene.noise import gross_noise
+from pcseg.scene.part import Part
 from pcseg.scene.scene import Scene, lower_floors
-from pcseg.spill import Spill, Spilled
-
-BYTES_PER_POINT = 36  # without fields
+from pcseg.scene.tiling import tiles
 
 Thin = Callable[[np.ndarray], np.ndarray]  # takes some rows out
 
-_SAME_PLACE = 0.001  # metres
-_HASH = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9], np.uint64)
-
-
-@dataclass(frozen=True)
-class Part:
-    """Points in the order of their blocks, then those that are in none."""
-
-    own: bool  # or only context, from another file
-    count: int
-    columns: list[Spilled]
-    field_names: list[str]
-    rows: Spilled  # where each point came in the input's part
-    index: Spilled  # the key of each block, its first point and the end of its points
-    box: Box
-    has_returns: bool
-    sample: Cloud
-
-    @classmethod
-    def of(
-        cls,
-        cloud: Cloud,
-        usable: np.ndarray | None,
-        grid_size: float,
-        spill: Spill,
-        *,
-        own: bool = True,
-        sample_share: float = 0,
-    ) -> Self:
-        scene = Scene(cloud, grid_size, usable)
-        placed = scene.rows_in(np.arange(len(scene.keys)))
-        rows = np.concatenate([placed, np.flatnonzero(scene.block_of_point < 0).astype(np.uint32)])
-        cloud, ends = cloud[rows], scene.counts.cumsum()
-        return cls(
-            own=own,
-            count=len(cloud),
-            columns=list(map(spill.put, cloud.columns)),
-            field_names=list(cloud.fields),
-            rows=spill.put(rows),
-            index=spill.put(np.stack([scene.keys, ends - scene.counts, ends])),
-            box=Box.around(scene.positions) if len(placed) else Box(0, 0, 0, 0),
-            has_returns=scene.has_returns,
-            sample=cloud[: len(placed)].sample(sample_share),
-        )
-
-    def read(self) -> Cloud:
-        return Cloud.from_columns((column() for column in self.columns), self.field_names)
-
-    def places_in(self, box: Box) -> np.ndarray:
-        keys, starts, ends = self.index()
-        begins, stops = keys_in(keys, box)
-        begins, stops = begins[stops > begins], stops[stops > begins]
-        return expand_runs(starts[begins], ends[stops - 1])
+REPEAT = 255  # as a reason to be set aside: another file has the same point
 
 
 @dataclass(frozen=True)
@@ -85,22 +33,44 @@ class Window:
 
 
 class Store(Blocks):
-    """Its parts are numbered through, in slots. Only the table of blocks stays in memory."""
+    """Its parts are numbered through, in slots. Only the table of blocks stays in memory.
+
+    The `context` is of other files, whose labels are not wanted. A point that a second file
+    repeats is set aside, so that no window holds it. With `without_noise`, so is gross noise.
+    """
 
     def __init__(
-        self, parts: Iterable[Part], grid_size: float, spill: Spill, threads: int | None = None
+        self,
+        parts: Iterable[Part],
+        grid_size: float,
+        spill: Spill,
+        threads: int | None = None,
+        *,
+        context: Iterable[Part] = (),
+        without_noise: bool = False,
     ) -> None:
-        self.parts, self.spill = list(parts), spill
-        super().__init__(*_merged(self.parts), grid_size)
-        # The blocks that hold more than context.
-        keys, _ = _merged(part for part in self.parts if part.own)
-        self.own = Blocks(keys, self.counts[self.keys.searchsorted(keys)], grid_size)
-        *self.first_slots, self.slots = accumulate((p.count for p in self.parts), initial=0)
+        self.own_parts, self.spill = list(parts), spill
+        self.parts = [*self.own_parts, *context]
+        files = [_merged(map(_table, run)) for _, run in groupby(self.parts, lambda p: p.source)]
+        keys, counts = _merged(files)
+        super().__init__(keys, counts, grid_size)
+        *firsts, self.slots = accumulate((part.count for part in self.parts), initial=0)
+        self.first_slots = dict(zip(self.parts, firsts, strict=True))
         self.has_returns = any(part.has_returns for part in self.parts)
-        self.sample = Cloud.concatenate([part.sample for part in self.parts])
-        self._floors, self._lock = self.new_raster(), Lock()
-        for _ in map_ahead(self._add_floors, self.parts, threads):
-            pass
+        self.sample = Cloud.concatenate([part.sample for part in self.own_parts])
+        self.aside = spill.full((self.slots,), 0, np.uint8)  # why, or 0
+        self._floors = self.new_raster()
+
+        _, holders = _merged(np.stack([keys, np.ones_like(keys)]) for keys, _ in files)
+        shared = self.only(holders > 1)
+        # Pairs of a repeat's slot and its original's.
+        self.repeats = list(
+            map_ahead(lambda box: self._set_repeats_aside(shared, box), tiles(shared), threads)
+        )
+        found = map_ahead(lambda box: self._screen(box, without_noise), tiles(self), threads)
+        # Only now, or a tile would find other noise after its neighbour's turn than before it.
+        for slots, kinds in [(spill.put(slots), spill.put(kinds)) for slots, kinds in found]:
+            self.aside()[slots()] = kinds()
 
     @classmethod
     def of(cls, cloud: Cloud, grid_size: float) -> Self:
@@ -111,41 +81,67 @@ class Store(Blocks):
     def floors(self) -> np.ndarray:
         return self._floors()
 
+    def near_own(self, reach: int = 0) -> Blocks:
+        """The blocks within `reach` blocks of the bounds of a part that is not context."""
+        near = np.zeros(len(self.keys), np.bool_)
+        for part in self.own_parts:
+            near[self.blocks_in(part.box.grown(reach))] = True
+        return self.only(near)
+
     def new_raster(self, side: int = PIXELS_PER_BLOCK) -> Spilled:
         """A square of empty pixels for each block."""
         return self.spill.full((len(self.keys), side**2), np.inf, np.float32)
 
-    def read(self, box: Box, thin: Thin | None = None) -> tuple[Cloud, np.ndarray]:
-        """The points in the box, and their slots. Context that repeats a point is left out."""
-        clouds, slots, own = [self.sample[:0]], [np.empty(0, np.int64)], 0
-        for part, first in zip(self.parts, self.first_slots, strict=True):
-            if part.box.meets(box) and len(places := part.places_in(box)):
+    def read(
+        self, box: Box, thin: Thin | None = None, keys: np.ndarray | None = None
+    ) -> tuple[Cloud, np.ndarray]:
+        """The points in the box, or in its blocks of these `keys`, and their slots."""
+        clouds, slots, aside = [self.sample[:0]], [np.empty(0, np.int64)], self.aside()
+        for part, first in self.first_slots.items():
+            if part.box.meets(box) and len(places := part.places_in(box, keys)):
                 places = thin(places) if thin else places
+                if (reasons := aside[first:].take(places)).any():
+                    places = places[reasons == 0]
                 clouds.append(part.read()[places])
                 slots.append(places + first)
-                own += len(places) * part.own
-        cloud, numbers = Cloud.concatenate(clouds[1:] or clouds), np.concatenate(slots)
-        if own == len(cloud):
-            return cloud, numbers
-        kept = _is_first_of_its_place(cloud.xyz)
-        kept[:own] = True  # own parts come first
-        return cloud[kept], numbers[kept]
+        return Cloud.concatenate(clouds[1:] or clouds), np.concatenate(slots)
 
-    def window(self, box: Box) -> Window:
-        cloud, slots = self.read(box)
+    def window(self, box: Box, keys: np.ndarray | None = None) -> Window:
+        cloud, slots = self.read(box, keys=keys)
         return Window(Scene(cloud, self.grid_size, whole=self), slots)
 
-    def _add_floors(self, part: Part) -> None:
-        keys, starts, ends = part.index()
-        blocks = np.repeat(self.keys.searchsorted(keys).astype(np.int32), ends - starts)
-        xyz = part.read().xyz[: len(blocks)]
-        _, pixels = locate(xyz, None, self.pixel_size)
-        with self._lock:
-            lower_floors(xyz, blocks, pixels, self.floors)
+    def _set_repeats_aside(self, shared: Blocks, box: Box) -> Spilled:
+        cloud, slots = self.read(box, keys=shared.keys[shared.blocks_in(box)])
+        numbers = {part.source: number for number, part in enumerate(self.parts)}
+        parts = np.searchsorted(list(self.first_slots.values()), slots, side="right") - 1
+        files = np.array([numbers[part.source] for part in self.parts])[parts]
+        originals = first_at_same_place(cloud.xyz)
+        rows = np.flatnonzero(files[originals] != files)  # a file's own twins both count
+        self.aside()[slots[rows]] = REPEAT
+        return self.spill.put(np.stack([slots[rows], slots[originals[rows]]]))
+
+    def _screen(self, box: Box, without_noise: bool) -> tuple[np.ndarray, np.ndarray]:
+        """Fill the box's floors, and give the slots and the codes of its noise."""
+        window = self.window(box.grown(without_noise))
+        scene, codes = window.scene, np.zeros(len(window.slots), np.uint8)
+        if without_noise:
+            codes = gross_noise(scene, box)
+        floors = np.full((len(scene.keys), PIXELS_PER_BLOCK**2), np.inf, np.float32)
+        blocks = np.where(codes, np.int32(-1), scene.block_of_point)
+        lower_floors(scene.cloud.xyz, blocks, scene.pixel_of_point, floors)
+        inside = scene.blocks_in(box)
+        self.floors[self.keys.searchsorted(scene.keys[inside])] = floors[inside]
+        rows = np.flatnonzero(codes)
+        return window.slots[rows], codes[rows]
 
 
-def _merged(parts: Iterable[Part]) -> tuple[np.ndarray, np.ndarray]:
-    """The keys of all the parts' blocks, and the points in each."""
+def _table(part: Part) -> np.ndarray:
+    keys, starts, ends = part.index()
+    return np.stack([keys, ends - starts])
+
+
+def _merged(tables: Iterable[np.ndarray]) -> np.ndarray:
+    """Each table has a row of keys and one of counts. The counts of one key are added."""
     pending = [np.empty((2, 0), np.int64)]
 
     def merge() -> np.ndarray:
@@ -153,20 +149,8 @@ def _merged(parts: Iterable[Part]) -> tuple[np.ndarray, np.ndarray]:
         distinct, which = group(keys, len(keys))
         return np.stack([distinct, np.bincount(which, counts, len(distinct)).astype(np.int64)])
 
-    for part in parts:
-        keys, starts, ends = part.index()
-        pending.append(np.stack([keys, ends - starts]))
+    for table in tables:
+        pending.append(table)
         if sum(table.size for table in pending) > 2 * pending[0].size + 1_000_000:
             pending = [merge()]
-    keys, counts = merge()
-    return keys, counts
-
-
-def _is_first_of_its_place(xyz: np.ndarray) -> np.ndarray:
-    # The odd offset keeps points on a lattice of millimetres, or tenths, away from the rounding.
-    x, y, z = (
-        np.floor(xyz.T / _SAME_PLACE + 0.537).astype(np.int64).view(np.uint64) * _HASH[:, None]
-    )
-    first = np.zeros(len(xyz), np.bool_)
-    first[np.unique(x + y + z, return_index=True)[1]] = True
-    return first
+    return merge()

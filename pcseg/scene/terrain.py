@@ -1,6 +1,6 @@
 """Estimates of the terrain, by morphological opening of the raster of lowest points.
 
-A pixel's estimates depend only on the pixels within `REACH`, so tiles do not show in them.
+A pixel's estimates depend only on the pixels within a fixed reach, so tiles do not show in them.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,7 +18,6 @@ _POOLED_RADII = range(2, 21)
 
 SURFACES = len(_KEPT_RADII) + 2
 NEAR_REACH = 2 * _RADII[-1]
-REACH = (2 * _POOLED_RADII[-1] + 1 + _PIT_RADIUS) * _POOLING + _PIT_RADIUS
 
 
 def surfaces(floor: np.ndarray, pixel_size: float, near: tuple[slice, slice]) -> list[np.ndarray]:
@@ -64,7 +63,7 @@ def _wide_footing(floor: np.ndarray, pixel_size: float) -> np.ndarray:
     height = drops[1:].sum(axis=0, where=excess > pixel_size * _least_drop(_POOLING))
     footing = np.where(height > 0, openings[1] - height, np.inf)
     # A roof's rim shares its pooled pixels with the ground beside it.
-    return _slide(np.minimum, footing, 1).repeat(_POOLING, axis=0).repeat(_POOLING, axis=1)
+    return slide(np.minimum, footing, 1).repeat(_POOLING, axis=0).repeat(_POOLING, axis=1)
 
 
 def _openings(floor: np.ndarray, radii: Sequence[int]) -> Iterator[np.ndarray]:
@@ -72,11 +71,11 @@ def _openings(floor: np.ndarray, radii: Sequence[int]) -> Iterator[np.ndarray]:
     ceiling = np.where(np.isinf(floor), np.float32(-np.inf), np.float32(np.inf))
     eroded, last_radius = floor, 0
     for radius in radii:
-        eroded, last_radius = _slide(np.minimum, eroded, radius - last_radius), radius
-        yield _slide(np.maximum, np.minimum(eroded, ceiling), radius)
+        eroded, last_radius = slide(np.minimum, eroded, radius - last_radius), radius
+        yield slide(np.maximum, np.minimum(eroded, ceiling), radius)
 
 
-def _slide(extreme: np.ufunc, image: np.ndarray, radius: int) -> np.ndarray:
+def slide(extreme: np.ufunc, image: np.ndarray, radius: int) -> np.ndarray:
     """The minimum or maximum over a square window, which doubles in width at each pass."""
     rows, columns = image.shape
     padded = np.full(

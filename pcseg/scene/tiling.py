@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from pcseg.card import TILE_POINTS
+from pcseg.model.card import TILE_POINTS
 from pcseg.scene.blocks import Blocks, Box
 
 TILE_BLOCKS = 48  # along a side; bounds the terrain raster where points are sparse

@@ -3,13 +3,16 @@
 Two epochs do, or two vertical datums. As context, the lower would bury the upper one's ground.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 
-from pcseg.cloud import Cloud
-
-Lowest = Callable[[], Iterable[Cloud]]  # reads a file's lowest points
+from pcseg.core.parallel import map_ahead
+from pcseg.core.spill import Spill, Spilled
+from pcseg.scene.part import Part
+from pcseg.scene.scene import Scene
+from pcseg.survey.neighbours import gaps
 
 # In metres: the side of the squares that are compared, the least step and its widest scatter.
 # Small squares find a slight step where files overlap. Large ones reach across a cut.
@@ -18,15 +21,44 @@ _SHORTEST_ROW = 40  # metres that the shared squares must fill, side by side
 _MOST_AREA = 200_000  # m2; beyond this, the squares are a sample
 
 
-def step_between(own: Lowest, other: Lowest, bounds: np.ndarray) -> float:
+def steps_between_files(
+    own: Sequence[Path],
+    parts: Mapping[Path, Sequence[Part]],
+    bounds: Mapping[Path, np.ndarray],
+    grid_size: float,
+    spill: Spill,
+    threads: int | None,
+) -> dict[Path, dict[Path, float]]:
+    """For each file, those that disagree with it, and how far above it they lie."""
+    paths, steps = list(parts), {path: dict[Path, float]() for path in parts}
+    if len(paths) < 2:
+        return steps
+
+    def lowest_points(path: Path) -> Spilled:
+        clouds = (part.placed() for part in parts[path])
+        xyz = [cloud.xyz[Scene(cloud, grid_size).is_lowest] for cloud in clouds]
+        return spill.put(np.concatenate([np.empty((0, 3)), *xyz]).T.copy())
+
+    lowest = dict(zip(paths, map_ahead(lowest_points, paths, threads), strict=True))
+    table = np.array([bounds[path] for path in paths])
+    for number, path in enumerate(own):  # which come first among the parts
+        later = np.flatnonzero(gaps(bounds[path], table) <= _SCALES[-1][0])
+        for other in (paths[n] for n in later if n > number):
+            pair = np.stack([bounds[path], bounds[other]])
+            if step := _step_between(lowest[path](), lowest[other](), pair):
+                steps[path][other], steps[other][path] = step, -step
+    return steps
+
+
+def _step_between(own: np.ndarray, other: np.ndarray, bounds: np.ndarray) -> float:
     """How far the other file lies above this one, or 0 if they agree. `bounds` are of both."""
     for side, least, scatter in _SCALES:
         low, high = bounds[:, :2].max(axis=0), bounds[:, 2:].min(axis=0)
         low, high = low - side / 2, high + side / 2  # so that a row of squares straddles a cut
-        if (low > high).any():
+        if (low > high).any() or ((high - low) // side + 1).prod() * side < _SHORTEST_ROW:
             continue
         (squares, floors), (theirs, their_floors) = (
-            _floors(read(), low, high, side) for read in (own, other)
+            _floors(points, low, high, side) for points in (own, other)
         )
         _, here, there = np.intersect1d(squares, theirs, assume_unique=True, return_indices=True)
         if len(here) * side >= _SHORTEST_ROW:
@@ -38,19 +70,14 @@ def step_between(own: Lowest, other: Lowest, bounds: np.ndarray) -> float:
 
 
 def _floors(
-    clouds: Iterable[Cloud], low: np.ndarray, high: np.ndarray, side: float
+    points: np.ndarray, low: np.ndarray, high: np.ndarray, side: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """The occupied squares of a rectangle, and the lowest z in each."""
-    stride = int((high - low).prod() / _MOST_AREA) + 1
-    squares, heights = [np.empty(0, np.int64)], [np.empty(0)]
-    for cloud in clouds:
-        x, y, _ = cloud.xyz.T
-        xyz = cloud.xyz[(x >= low[0]) & (x <= high[0]) & (y >= low[1]) & (y <= high[1])]
-        x, y = ((xyz[:, :2] - low) / side).astype(np.int64).T
-        sampled = (x + y) % stride == 0
-        squares.append((x << 32 | y)[sampled])
-        heights.append(xyz[sampled, 2])
-    distinct, which = np.unique(np.concatenate(squares), return_inverse=True)
+    x, y, _ = points
+    points = points[:, (x >= low[0]) & (x <= high[0]) & (y >= low[1]) & (y <= high[1])]
+    x, y = ((points[:2] - low[:, None]) / side).astype(np.int64)
+    sampled = (x + y) % (int((high - low).prod() / _MOST_AREA) + 1) == 0
+    distinct, which = np.unique((x << 32 | y)[sampled], return_inverse=True)
     floors = np.full(len(distinct), np.inf)
-    np.minimum.at(floors, which, np.concatenate(heights))
+    np.minimum.at(floors, which, points[2, sampled])
     return distinct, floors

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from pcseg.core.paths import make_folder
+from pcseg.core.safe import atomic_write
 from pcseg.io.paths import COMPANION_SUFFIXES, companion, default_output
-from pcseg.paths import make_folder
-from pcseg.safe import atomic_write
 
 FOLDER = ".pcseg-manifest"
 

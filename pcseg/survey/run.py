@@ -2,32 +2,35 @@
 
 import hashlib
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
-from pcseg.card import Card
-from pcseg.errors import PcsegError
-from pcseg.io import ReadOptions, Scan, open_scan
+from pcseg.core.errors import PcsegError
+from pcseg.core.paths import Paths, StrPath, as_paths
+from pcseg.core.progress import SILENT, Advance, Notes, Progress, unobserved
+from pcseg.io import ReadOptions, open_scan
 from pcseg.io.faults import reading as reading_errors
-from pcseg.paths import Paths, StrPath, as_paths
-from pcseg.prediction.files import Prediction, check_output, label_scan
-from pcseg.prediction.labelling import check_options
-from pcseg.prediction.loading import View, usual_view
+from pcseg.model.card import Card
+from pcseg.model.finding import find_model, is_shipped
+from pcseg.prediction.labelling import Labelling, check_options
 from pcseg.prediction.options import Options
 from pcseg.prediction.outputs import pair_with_outputs
-from pcseg.progress import SILENT, Notes, Progress
+from pcseg.prediction.reading import scan_view
+from pcseg.prediction.writing import Prediction, check_output, write_scan
 from pcseg.runtime import Runner
-from pcseg.runtime.loading import load_model, model_path
+from pcseg.runtime.loading import load_model
 from pcseg.survey import manifest
-from pcseg.survey.context import NO_CONTEXT, Context, contexts
-from pcseg.survey.workers import open_workers
+from pcseg.survey.group import Group, OpenGroup
+from pcseg.survey.planning import groups
+from pcseg.survey.workers import Here, open_workers
 
 
 @dataclass(frozen=True)
-class Survey:
+class SurveyResult:
     """What became of each input."""
 
     card: Card  # of the model
@@ -63,7 +66,7 @@ def predict_survey(
     options: Options = Options(),
     reading: ReadOptions = ReadOptions(),
     progress: Progress = SILENT,
-) -> Survey:
+) -> SurveyResult:
     """Label files and folders, each file with the context of those that adjoin it.
 
     A bad file is listed in the result, and does not stop the others.
@@ -77,7 +80,7 @@ def predict_survey(
     check_options(card := runner.card, options)
     plan = replace(plan, reading=reading.for_model(card))
     targets = dict(pair_with_outputs(manifest.without_outputs(as_paths(inputs)), output))
-    survey = Survey(card)
+    survey = SurveyResult(card)
     if scheduler:
         targets = {source.absolute(): target.absolute() for source, target in targets.items()}
 
@@ -98,42 +101,56 @@ def predict_survey(
                 del pending[source]
         shared = reading.temp_dir or (next(iter(targets.values())).parent if scheduler else None)
         with (
-            contexts(
-                targets, pending, card, _view, plan.reading, workers, progress, shared
-            ) as near,
+            groups(
+                targets, pending, card, scan_view, plan.reading, workers, progress, shared
+            ) as planned,
             progress.stage("Labelling", len(pending)) as advance,
         ):
-            jobs = {path: (path, pending[path], near.get(path, NO_CONTEXT)) for path in pending}
-            for source, outcome in workers.map(partial(_label, plan), jobs):
-                advance(1)
-                if isinstance(outcome, PcsegError):
-                    fail(source, outcome)
-                    continue
-                survey.labelled[source], notes = outcome
-                for note in (*notes, f"Wrote {targets[source]}"):
+            jobs = {
+                group.paths: (
+                    group,
+                    {path: pending[path] for path in group.paths if path in pending},
+                )
+                for group in planned
+            }
+            work = partial(_label, plan, unobserved if scheduler else advance)
+            for paths, result in workers.map(work, jobs):
+                wanted = jobs[paths][1]
+                advance(len(wanted) if scheduler else 0)
+                outcomes, notes = (
+                    (dict.fromkeys(wanted, result), [])
+                    if isinstance(result, PcsegError)
+                    else result
+                )
+                for note in notes:
                     progress.note(note)
+                for source in wanted:
+                    if isinstance(outcome := outcomes[source], PcsegError):
+                        fail(source, outcome)
+                    else:
+                        survey.labelled[source] = outcome
+                        progress.note(f"Wrote {targets[source]}")
     return survey
 
 
 def _plan(model: StrPath | None, backend: str, options: Options, reading: ReadOptions) -> _Plan:
-    with reading_errors(path := model_path(model)):
+    with reading_errors(path := find_model(model)):
         digest = hashlib.sha256(path.read_bytes()).hexdigest()
     settings = replace(options, keep=sorted(options.keep), extras=sorted(options.extras), threads=1)
     facts = version("pcseg"), digest, settings, replace(reading, temp_dir=None)
     recipe = hashlib.sha256(repr(facts).encode(errors="backslashreplace")).hexdigest()
     # The shipped model lies wherever a worker has pcseg installed.
     return _Plan(
-        _Model(path.absolute() if model else Path(), digest, backend), options, reading, recipe
+        _Model(Path(path.stem) if is_shipped(path) else path.absolute(), digest, backend),
+        options,
+        reading,
+        recipe,
     )
 
 
 @lru_cache(1)
 def _runner(model: _Model) -> Runner:
-    return load_model(model.path if model.path.parts else None, model.backend)
-
-
-def _view(scan: Scan, card: Card) -> View:
-    return usual_view(card, las=scan.asprs, labelled=scan.has_labels)
+    return load_model(model.path, model.backend)
 
 
 def _check(
@@ -144,16 +161,26 @@ def _check(
 
 
 def _label(
-    plan: _Plan, job: tuple[Path, Path, Context], threads: int | None
-) -> tuple[Prediction, list[str]]:
-    (source, target, context), runner, notes = job, _runner(plan.model), Notes()
+    plan: _Plan, advance: Advance, job: tuple[Group, dict[Path, Path]], threads: int | None
+) -> tuple[Mapping[Path, Prediction | PcsegError], list[str]]:
+    """What became of each of the group's files that has a target, and the remarks."""
+    (group, targets), runner = job, _runner(plan.model)
     options = replace(plan.options, threads=threads)
-    with reading_errors(source):
-        stamp = manifest.stamp(source)
-    with open_scan(source, plan.reading) as scan:
-        # The output was checked before the run. If it exists now, a lost worker wrote it.
-        check_output(scan, target, runner.card, options, overwrite=True)
-        around = context.clouds(runner.card, notes)
-        prediction = label_scan(scan, target, around, runner, options, notes)
-    manifest.record(stamp, target, plan.recipe)
-    return prediction, notes.messages
+    share, stamps = len(targets) / len(group.paths), {}
+    notes = Notes(advance, Reading=0.25 * share, Labelling=0.6 * len(targets), Writing=0.15)
+    for source in targets:
+        with reading_errors(source):
+            stamps[source] = manifest.stamp(source)
+
+    def write(labelling: Labelling, source: Path, threads: int | None) -> Prediction:
+        scan, parts, target = files.scans[source], files.parts[source], targets[source]
+        done = write_scan(scan, target, parts, labelling, replace(options, threads=threads), notes)
+        manifest.record(stamps[source], target, plan.recipe)
+        return done
+
+    with OpenGroup(group, runner, options, plan.reading) as files:
+        files.read(scan_view, targets, notes)
+        outcomes: dict[Path, Prediction | PcsegError] = dict(files.faults)
+        for sources, labelling in files.label(targets, notes):
+            outcomes.update(Here(threads).map(partial(write, labelling), {s: s for s in sources}))
+    return outcomes, notes.messages

@@ -1,4 +1,4 @@
-"""Doing one job for each file, here or on Dask distributed. A bad file stops only its own job."""
+"""Doing one job for each file or group, here or on Dask. A bad file stops only its own job."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any, Protocol, TypeVar
 from uuid import uuid4
 
-from pcseg.errors import CannotWrite, PcsegError
-from pcseg.parallel import map_ahead
-from pcseg.progress import Progress
+from pcseg.core.errors import CannotWrite, PcsegError
+from pcseg.core.parallel import map_ahead
+from pcseg.core.progress import Progress
 
+Key = TypeVar("Key", Path, tuple[Path, ...])  # the file of a job, or its files
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 Work = Callable[[Job, int | None], Result]  # given a job, and the threads that it may use
@@ -21,8 +22,8 @@ _CONNECT_SECONDS = 10
 
 class Workers(Protocol):
     def map(
-        self, work: Work[Job, Result], jobs: Mapping[Path, Job]
-    ) -> Iterator[tuple[Path, Result | PcsegError]]:
+        self, work: Work[Job, Result], jobs: Mapping[Key, Job]
+    ) -> Iterator[tuple[Key, Result | PcsegError]]:
         """Each file's result or fault, in any order."""
 
 
@@ -68,8 +69,8 @@ class Here:
         self._threads = threads
 
     def map(
-        self, work: Work[Job, Result], jobs: Mapping[Path, Job]
-    ) -> Iterator[tuple[Path, Result | PcsegError]]:
+        self, work: Work[Job, Result], jobs: Mapping[Key, Job]
+    ) -> Iterator[tuple[Key, Result | PcsegError]]:
         """A small file has too few tiles for the threads, so each takes a whole one."""
         small = dict.fromkeys(filter(_is_small, jobs) if len(jobs) > 1 else ())
         yield from map_ahead(lambda p: (p, _attempt(work, 1, jobs[p])), small, self._threads)
@@ -83,8 +84,8 @@ class Cluster:
         self._client, self._threads = client, threads
 
     def map(
-        self, work: Work[Job, Result], jobs: Mapping[Path, Job]
-    ) -> Iterator[tuple[Path, Result | PcsegError]]:
+        self, work: Work[Job, Result], jobs: Mapping[Key, Job]
+    ) -> Iterator[tuple[Key, Result | PcsegError]]:
         """Dask gives the jobs of a lost worker to another."""
         from distributed import KilledWorker, as_completed
 
@@ -101,7 +102,9 @@ class Cluster:
             except KilledWorker:
                 yield (
                     path,
-                    PcsegError(f"{path}: several workers died on it. Give them more memory."),
+                    PcsegError(
+                        f"{_files(path)[0]}: several workers died on it. Give them more memory."
+                    ),
                 )
 
 
@@ -112,7 +115,11 @@ def _attempt(work: Work[Job, Result], threads: int | None, job: Job) -> Result |
         return type(error)(str(error))  # without its traceback, which holds the points
 
 
-def _is_small(path: Path) -> bool:
+def _files(key: Path | tuple[Path, ...]) -> tuple[Path, ...]:
+    return (key,) if isinstance(key, Path) else key
+
+
+def _is_small(key: Path | tuple[Path, ...]) -> bool:
     with suppress(OSError):
-        return path.stat().st_size < _SMALL_BYTES
+        return sum(path.stat().st_size for path in _files(key)) < _SMALL_BYTES
     return True

@@ -4,28 +4,33 @@ from dataclasses import replace
 
 import numpy as np
 
-from pcseg.scene.fields import COLOURS
-from pcseg.training.config import Config
+from pcseg.core.fields import COLOURS
+from pcseg.model.config import Config
 from pcseg.training.crop import Crop, Relief
+from pcseg.training.labels import RoleSets
+from pcseg.training.strays import make_strays
 
 
-def augment(crop: Crop, noise: np.uint64, grid_size: float, rng: np.random.Generator) -> Crop:
-    """`noise` is the set of classes of a stray. Lengths are in cells, so they suit any grid."""
+def augment(crop: Crop, sets: RoleSets, grid_size: float, rng: np.random.Generator) -> Crop:
+    """Lengths are in cells, so they suit any grid."""
     crop = _as_another_sensor_sees_it(_without_some_fields(crop, rng), grid_size, rng)
     if rng.random() < 0.2:  # the edge of a survey
         crop = crop[crop.turned_plan(rng)[0] < crop.reach / 2]
+    if rng.random() < 0.15:  # a small tile
+        plan = np.abs(crop.turned_plan(rng))
+        crop = crop[np.maximum(*plan) < crop.reach * rng.uniform(1, 2.5)]
     xyz = crop.cloud.xyz @ (turn_and_stretch(rng) / grid_size)
-    if rng.random() < 0.5:
+    if rng.random() < 0.5 and not crop.holds(sets["water"]):
         xyz[:, 2] += _relief(xyz, rng)
     if rng.random() < 0.15:
         _misalign_strip(xyz, rng)
-    if rng.random() < 0.25:
-        xyz[:, 2] += rng.standard_normal(len(xyz), np.float32) * rng.uniform(0, 0.16)
-    if rng.random() < 0.3 and crop.density * grid_size**2 < 0.5:  # sparse scanners aim less well
-        xyz[:, :2] += rng.standard_normal((len(xyz), 2), np.float32) * rng.uniform(0, 0.5)
-    if rng.random() < 0.3 and len(xyz):
+    if rng.random() < 0.2:
+        xyz[:, 2] += rng.standard_normal(len(xyz), np.float32) * rng.uniform(0, 0.11)
+    if rng.random() < 0.3 and crop.density * grid_size**2 < 1:  # sparse scanners aim less well
+        xyz[:, :2] += rng.standard_normal((len(xyz), 2), np.float32) * rng.uniform(0, 0.35)
+    if rng.random() < 0.35 and len(xyz):
         allowed = crop.allowed.copy()
-        allowed[_make_strays(xyz, crop.reach / grid_size, rng)] = noise
+        allowed[make_strays(xyz, crop.reach / grid_size, rng)] = sets["noise"]
         crop = replace(crop, allowed=allowed)
     return crop.moved((xyz + rng.uniform(-8, 8, 3)) * grid_size)  # against the grid
 
@@ -58,7 +63,7 @@ def _without_some_fields(crop: Crop, rng: np.random.Generator) -> Crop:
 def _as_another_sensor_sees_it(crop: Crop, grid_size: float, rng: np.random.Generator) -> Crop:
     """With no return numbers; then sometimes with last echoes only, or as photogrammetry."""
     cloud, kind = crop.cloud, rng.random()
-    if kind > (0.5 if crop.density * grid_size**2 < 0.4 else 0.35) or not len(cloud):
+    if kind > (0.5 if crop.density * grid_size**2 < 0.9 else 0.35) or not len(cloud):
         return crop
     plain = replace(crop, cloud=replace(cloud, number_of_returns=0 * cloud.number_of_returns))
     if kind < 0.05:
@@ -90,22 +95,6 @@ def _relief(xyz: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def _misalign_strip(xyz: np.ndarray, rng: np.random.Generator) -> None:
-    """Where two flight strips overlap, half of the points lie a little off the others."""
-    in_strip = (xyz[:, 0] > rng.uniform(-60, 20)) & (rng.random(len(xyz)) < 0.5)
-    xyz[in_strip] += rng.normal(0, [0.3, 0.3, 0.12])
-
-
-def _make_strays(xyz: np.ndarray, reach: float, rng: np.random.Generator) -> np.ndarray:
-    """Move some points, scattered or in a clump, under the ground or into the sky."""
-    distances = np.hypot(*(xyz[:, :2] - rng.uniform(-reach, reach, 2)).T)
-    near = np.flatnonzero(distances < rng.choice([reach, reach, rng.uniform(4, 20)]))
-    rows = rng.permutation(near)[: int(2 ** rng.uniform(0, 5.5))]
-    relief = Relief(xyz, 12)
-    pixels, spread = relief.pixels(xyz[rows]), rng.exponential(rng.uniform(0.5, 40), len(rows))
-    if rng.random() < 0.65:
-        xyz[rows, 2] = (
-            relief.floor[pixels] - 1.5 - (rng.exponential(12) + spread) * rng.choice([0.15, 1])
-        )
-    else:
-        xyz[rows, 2] = relief.top[pixels] + 30 + rng.exponential(100) + spread
-    return rows
+    """Where two flight strips overlap, some of the points lie a little off the others."""
+    in_strip = (xyz[:, 0] > rng.uniform(-80, 20)) & (rng.random(len(xyz)) < rng.uniform(0.3, 0.7))
+    xyz[in_strip] += [*rng.normal(0, 0.25, 2), rng.uniform(-0.6, 0.6)]

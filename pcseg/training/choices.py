@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from pcseg.card import Card, Domain, InputField
-from pcseg.errors import PcsegError
-from pcseg.io.scan import plain_name
-from pcseg.scene.fields import COLOURS, rescaling, usable_values
-from pcseg.training.classes import check_bands, find_classes
-from pcseg.training.config import Config
+from pcseg.core.errors import PcsegError
+from pcseg.core.fields import COLOURS, plain_name
+from pcseg.model.card import Card, Domain, InputField
+from pcseg.model.config import Config
+from pcseg.scene.fields import rescaling, usable_values
+from pcseg.training.classes import find_classes
 from pcseg.training.dataset import LabelledScan
 
 # What sensors measure. Other fields, such as an object's number, may give the labels away.
@@ -21,8 +21,8 @@ MEASURED_FIELDS = (
 
 SPARSEST = 0.04  # points in the area of a cell, below which nothing is thinned
 
-_GRID_SIZES = np.array([0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.2, 0.3, 0.5, 1, 2, 5])
-_AIRBORNE_GRID = 0.5
+_GRID_SIZES = np.array([0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1, 2, 5])
+_AIRBORNE_GRID = 0.75
 _CELLS_ACROSS = 100  # of a typical scan, at least
 _CROP_SIDE = 56  # cells
 _SLIVER = 0.01  # of the largest scan's points; a smaller one says nothing of the survey
@@ -38,13 +38,13 @@ def choose(scans: Sequence[LabelledScan], config: Config, base: Card | None) -> 
     found = [name for name in MEASURED_FIELDS if name not in inherited and _scans_with(name, scans)]
     crop_cells = round(_CROP_SIDE**2 * cells_per_column(density, config), -2)
     choices: dict[str, Any] = {
-        "features": ["heights", *["returns"] * has_returns, "walls"],
+        "features": ["heights", *(["returns"] if has_returns else []), "walls", "relief"],
+        "before": ["gross_noise"],
         "fields": inherited + found,
         "crop_cells": int(np.clip(crop_cells, 2_000, 6_000)),
     }
     if not config.classes:
         choices["classes"] = find_classes(scans, config, base.classes if base else [])
-    check_bands(config.classes)
     return config.completed(**choices)
 
 
@@ -77,7 +77,7 @@ def domain_of(scans: Sequence[LabelledScan], config: Config, base: Card | None) 
 
 
 def _grid_size(density: float, width: float) -> float:
-    """Half a metre suits airborne scans. Denser or smaller ones get less, and sparser ones more."""
+    """0.75 m suits airborne scans. Denser or smaller ones get less, and sparser ones more."""
     spacing = max(density, 1e-9) ** -0.5
     wanted = max(min(_AIRBORNE_GRID, 4 * spacing, width / _CELLS_ACROSS), spacing / 5, 1e-3)
     return float(_GRID_SIZES[np.abs(np.log(_GRID_SIZES / wanted)).argmin()])

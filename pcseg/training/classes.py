@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from pcseg import asprs
-from pcseg.card import MOST_CLASSES, NOISE, PointClass
-from pcseg.class_map import ClassMap, Survey, survey_of
-from pcseg.errors import PcsegError
+from pcseg.core import asprs
+from pcseg.core.errors import PcsegError
+from pcseg.model.card import MOST_CLASSES, PointClass
+from pcseg.model.class_map import ClassMap, SurveySettings, survey_of
 from pcseg.training.dataset import LabelledScan
 
 _NO_LABELS = {asprs.NEVER_CLASSIFIED, *asprs.NOISE, asprs.OVERLAP}  # in LAS
@@ -20,7 +20,9 @@ def find_classes(
     las = all(scan.asprs for scan in scans)
     counts, named = Counter[int](), set[str]()
     for scan in scans:
-        mapped = class_map.labels | class_map.surveys.get(survey_of(scan.path), Survey()).labels
+        mapped = (
+            class_map.labels | class_map.surveys.get(survey_of(scan.path), SurveySettings()).labels
+        )
         counts.update({code: n for code, n in scan.census.codes.items() if code not in mapped})
         named.update(*(mapped.get(code, ()) for code in scan.census.codes))
     fewest = min(_FEWEST_POINTS, counts.total() / 1000)
@@ -31,7 +33,7 @@ def find_classes(
     classes = list(_inherited(known if las else [], codes))
     codes -= {code for point_class in classes for code in point_class.codes}
     classes += [PointClass(name=asprs.name_of(c, asprs=las), codes=[c]) for c in sorted(codes)]
-    if not 2 <= (count := sum(c.name != NOISE for c in classes)) < MOST_CLASSES:
+    if not 2 <= (count := sum(c.role != "noise" for c in classes)) < MOST_CLASSES:
         besides = f", besides codes {', '.join(map(str, sorted(_NO_LABELS)))}" if las else ""
         raise PcsegError(
             f"Training needs 2 to {MOST_CLASSES - 1} classes, and the labels hold {count}"
@@ -40,13 +42,15 @@ def find_classes(
     return classes
 
 
-def check_bands(classes: Sequence[PointClass]) -> None:
-    banded = [c.name for c in classes if c.height_limits and c.name != NOISE]
-    if banded and not any(c.codes[0] == asprs.GROUND for c in classes):
+def with_roles(classes: Sequence[PointClass], *, las: bool) -> list[PointClass]:
+    classes = [point_class.with_role(las=las) for point_class in classes]
+    banded = [c.name for c in classes if c.height_limits and c.role != "noise"]
+    if banded and not any(c.role == "ground" for c in classes):
         raise PcsegError(
-            f"The height_limits of {banded[0]!r} are above the ground. Give a class 2 as its "
-            "first code."
+            f"The height_limits of {banded[0]!r} are above the ground. "
+            'Give a class role = "ground".'
         )
+    return classes
 
 
 def _inherited(known: Sequence[PointClass], codes: set[int]) -> Iterator[PointClass]:
@@ -55,7 +59,7 @@ def _inherited(known: Sequence[PointClass], codes: set[int]) -> Iterator[PointCl
         present = [code for code in point_class.codes if code in codes]
         floors = dict(zip(point_class.codes[1:], point_class.height_limits, strict=False))
         limits = [floors[code] for code in present[1:] if floors]
-        if point_class.name == NOISE:
+        if point_class.role == "noise":
             yield point_class
         elif present and (asprs.GROUND in codes or not limits):
             yield point_class.model_copy(update={"codes": present, "height_limits": limits})

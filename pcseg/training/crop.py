@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from pcseg.cloud import Cloud
+from pcseg.core.cloud import Cloud
 from pcseg.scene.blocks import GRID_OFFSET, Box
 from pcseg.scene.store import Store
 from pcseg.training.dataset import Example
@@ -23,6 +23,10 @@ class Crop:
 
     def __getitem__(self, rows: np.ndarray) -> Self:
         return replace(self, cloud=self.cloud[rows], allowed=self.allowed[rows])
+
+    def holds(self, classes: np.uint64) -> bool:
+        """Whether any point is sure to be of one of these classes."""
+        return bool(((self.allowed > 0) & (self.allowed & ~classes == 0)).any())
 
     def moved(self, xyz: np.ndarray) -> Self:
         return replace(self, cloud=replace(self.cloud, xyz=xyz))
@@ -50,7 +54,12 @@ def density_around(example: Example, centre: np.ndarray) -> float:
 
 
 def cut(
-    example: Example, centre: np.ndarray, side: int, kept: float, rng: np.random.Generator
+    example: Example,
+    centre: np.ndarray,
+    side: int,
+    kept: float,
+    rng: np.random.Generator,
+    context: int = _TERRAIN_BLOCKS,
 ) -> Crop:
     """All that a square of `side` blocks can cover as it turns, and the terrain around that."""
     store, density = example.store, density_around(example, centre)
@@ -58,7 +67,7 @@ def cut(
     def read(box: Box, share: float) -> Cloud:
         return store.read(box, lambda rows: rows[rng.random(len(rows), np.float32) < share])[0]
 
-    inner, outer = map(_home(store, centre).grown, (side * 4 // 5 + 2, side // 2 + _TERRAIN_BLOCKS))
+    inner, outer = map(_home(store, centre).grown, (side * 4 // 5 + 2, side // 2 + context))
     around = read(outer, min(kept, _TERRAIN_DENSITY / (density * store.grid_size**2)))
     x, y = (around.xyz[:, :2].T - GRID_OFFSET) / store.block_size
     around = around[(x < inner.x0) | (x >= inner.x1) | (y < inner.y0) | (y >= inner.y1)]

@@ -7,18 +7,20 @@ from pathlib import Path
 
 import numpy as np
 
-from pcseg.card import Card
-from pcseg.class_map import Labels, survey_of
-from pcseg.cloud import Cloud, count_codes
+from pcseg.core import asprs
+from pcseg.core.cloud import Cloud, count_codes
+from pcseg.core.progress import Advance, Progress
+from pcseg.core.spill import Spill
 from pcseg.io import ReadOptions, open_labelled
 from pcseg.io.census import Census
-from pcseg.progress import Advance, Progress
+from pcseg.model.card import Card
+from pcseg.model.class_map import Meanings, survey_of
 from pcseg.scene.blocks import Box
 from pcseg.scene.measures import Measures, measure
+from pcseg.scene.part import BYTES_PER_POINT, Part
 from pcseg.scene.scene import SAMPLE_POINTS
-from pcseg.scene.store import BYTES_PER_POINT, Part, Store
-from pcseg.scene.synthetic import generate_scene
-from pcseg.spill import Spill
+from pcseg.scene.store import Store
+from pcseg.synthetic import generate_scene
 from pcseg.training.labels import Allowed
 
 _SAMPLE_POINTS = 4_000
@@ -85,24 +87,24 @@ def survey_scans(
 def cache_scan(
     known: LabelledScan,
     card: Card,
-    meanings: Labels,
+    meanings: Meanings,
     reading: ReadOptions,
     spill: Spill,
     advance: Advance,
 ) -> Example:
     allowed = Allowed(card.classes, meanings)
-    taught = [code for code in meanings if meanings[code]]
+    noise = [code for code in asprs.noise_codes(las=known.asprs) if not meanings.get(code)]
     share = SAMPLE_POINTS / max(known.count, 1) if card.fields else 0  # it shows their depth
 
     def pack(cloud: Cloud) -> tuple[Part, Cloud]:
-        usable = cloud.is_trusted(taught)
+        usable = cloud.is_trusted(noise)
         centres = _centres(cloud[usable], known.census.codes, allowed)
         return Part.of(cloud, usable, card.grid_size, spill, sample_share=share), centres
 
     spill.expect(known.count * (BYTES_PER_POINT + 4 * len(card.fields)))
     with open_labelled(known.path, reading.for_model(card)) as scan:
         parts, centres = zip(*scan.map_parts(pack, None, advance), strict=True)
-    store = Store(parts, card.grid_size, spill)
+    store = Store(parts, card.grid_size, spill, without_noise="gross_noise" in card.before)
     return Example(
         survey_of(known.path), store, allowed, known.census.codes, Cloud.concatenate(centres)
     )

@@ -9,15 +9,16 @@ from pathlib import Path
 
 import numpy as np
 
+from pcseg.core.progress import Progress
+from pcseg.core.safe import atomic_write
 from pcseg.evaluation.metrics import Scores
+from pcseg.model.checkpoint import BEST_NAME, Checkpoint
+from pcseg.model.finding import CHECKPOINT_NAME
 from pcseg.pictures.curves import write_curves
-from pcseg.progress import Progress
-from pcseg.runtime.torch_runner import TorchRunner
-from pcseg.safe import atomic_write
-from pcseg.training.checkpoint import BEST_NAME, FILE_NAME, Checkpoint
-from pcseg.training.course import Course
-from pcseg.training.loop import descend, share_done
-from pcseg.training.team import Team
+from pcseg.runtime.gpu.torch_runner import TorchRunner
+from pcseg.training.batches import Dataset
+from pcseg.training.loop import share_done, train_steps
+from pcseg.training.processes import Processes
 
 _SAVE_SECONDS = 30
 _LOG_ROWS = 100
@@ -26,12 +27,12 @@ _SECONDS_BETWEEN_VALIDATIONS = 30
 
 
 def fit(
-    run: Checkpoint, course: Course, team: Team, out: Path, progress: Progress
+    run: Checkpoint, dataset: Dataset, processes: Processes, out: Path, progress: Progress
 ) -> Scores | None:
     """Train to the end of the budget, and give the last validation's scores."""
 
     def validate() -> Scores | None:
-        scores = course.validate(TorchRunner(run.network, run.card, team.device))
+        scores = dataset.validate(TorchRunner(run.network, run.card, processes.device))
         if scores and run.history:
             best = max(row.get("miou", -1) for row in run.history)
             ious = {f"iou_{n}": float(v) for n, v in zip(scores.names, scores.iou, strict=True)}
@@ -46,7 +47,7 @@ def fit(
     saved = validated = time.monotonic()
     with progress.stage("Training", 1) as advance, _explaining_a_stop(out, progress):
         advance(done)
-        for loss in descend(run, course, team):
+        for loss in train_steps(run, dataset, processes):
             before, done = done, share_done(run)
             advance(done - before)
             losses.append(loss)
@@ -69,7 +70,7 @@ def fit(
 
 def _save(run: Checkpoint, out: Path) -> None:
     """The log comes from the checkpoint, so a resumed run repeats no row."""
-    run.save(out / FILE_NAME)
+    run.save(out / CHECKPOINT_NAME)
     ious = [f"iou_{point_class.name}" for point_class in run.card.classes]
     table = csv.DictWriter(
         text := io.StringIO(), ["step", "minutes", "loss", "miou", "accuracy", *ious]
@@ -93,5 +94,5 @@ def _explaining_a_stop(out: Path, progress: Progress) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        progress.note(f"Stopped. Add --resume to go on from {out / FILE_NAME}.")
+        progress.note(f"Stopped. Add --resume to go on from {out / CHECKPOINT_NAME}.")
         raise

@@ -3,16 +3,20 @@
 A set is a bit mask over the card's classes. An empty set teaches nothing.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import get_args
 
 import numpy as np
 
-from pcseg.card import PointClass
-from pcseg.class_map import Labels
+from pcseg.model.card import Card, PointClass
+from pcseg.model.class_map import Meanings
+from pcseg.model.roles import Role
+
+RoleSets = Mapping[Role, np.uint64]
 
 
 class Allowed:
-    def __init__(self, classes: Sequence[PointClass], meanings: Labels) -> None:
+    def __init__(self, classes: Sequence[PointClass], meanings: Meanings) -> None:
         bits = {point_class.name: 1 << number for number, point_class in enumerate(classes)}
         self._sets = {
             code: sum(map(bits.__getitem__, {*names})) for code, names in meanings.items()
@@ -23,6 +27,13 @@ class Allowed:
         for code, classes in self._sets.items():
             allowed[codes == code] = classes
         return allowed
+
+
+def role_sets(card: Card) -> RoleSets:
+    """The first class of each role. The set is empty if the card has none."""
+    return {
+        role: np.uint64(sum(1 << n for n in card.classes_of(role)[:1])) for role in get_args(Role)
+    }
 
 
 def as_flags(allowed: np.ndarray, classes: int) -> np.ndarray:

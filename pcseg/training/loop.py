@@ -7,18 +7,18 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor, nn
 
-from pcseg.errors import PcsegError
-from pcseg.parallel import in_background
-from pcseg.runtime.torch_runner import as_tensors
-from pcseg.training.checkpoint import Checkpoint
-from pcseg.training.course import Batch, Course
+from pcseg.core.errors import PcsegError
+from pcseg.core.parallel import in_background
+from pcseg.model.checkpoint import Checkpoint
+from pcseg.runtime.gpu.torch_runner import as_tensors
+from pcseg.training.batches import Batch, Dataset
 from pcseg.training.optimiser import learning_rate_factor, make_optimisers
-from pcseg.training.team import Team
+from pcseg.training.processes import Processes
 from pcseg_models.network import Network
 
 DEFAULT_STEPS = 2_000
 LEARNING_RATE = 0.01
-_ALONE = Team()
+_ALONE = Processes()
 _TWIN_WEIGHT = 3
 
 # A batch of a few crops has statistics of its own, which prediction will not have. For the last
@@ -47,39 +47,45 @@ def disagreement(logits: Tensor, twins: Tensor) -> Tensor:
     return ((first.exp() - second.exp()) * (first - second)).sum(0).mean() / 2
 
 
-def descend(run: Checkpoint, course: Course, team: Team = _ALONE) -> Iterator[float]:
+def train_steps(
+    run: Checkpoint, dataset: Dataset, processes: Processes = _ALONE
+) -> Iterator[float]:
     """Train `run` in place to the end of its budget, yielding the loss of each step."""
-    with team.sharing(run.network) as shared:
+    with processes.sharing(run.network) as shared:
         optimisers = make_optimisers(run.network)
         for optimiser, state in zip(optimisers, run.optimisers, strict=False):
             optimiser.load_state_dict(state)
         clock = time.monotonic() - run.minutes * 60
         # Each process takes other batches. A GPU leaves all the cores free to draw them.
-        numbers = itertools.count(run.step * team.size + team.rank, team.size)
-        for batch in in_background(course.batch, numbers, team.threads if team.on_gpu else 1):
+        numbers = itertools.count(run.step * processes.size + processes.rank, processes.size)
+        for batch in in_background(
+            dataset.batch, numbers, processes.threads if processes.on_gpu else 1
+        ):
             if (done := share_done(run)) >= 1:
                 return
             _set_mode(run.network, run.step, done)
-            loss = _find_gradients(run.network, shared, batch, team)
+            loss = _find_gradients(run.network, shared, batch, processes)
             rate = run.config.learning_rate or LEARNING_RATE
             for optimiser in optimisers:
                 for group in optimiser.param_groups:
                     group["lr"] = rate * group["scale"] * learning_rate_factor(done)
                 optimiser.step()
             # On one clock, or the processes would differ in their rates and in when they stop.
-            run.step, run.minutes = run.step + 1, team.agree((time.monotonic() - clock) / 60)
+            run.step, run.minutes = run.step + 1, processes.agree((time.monotonic() - clock) / 60)
             run.optimisers = [optimiser.state_dict() for optimiser in optimisers]
             yield loss.item()
 
 
-def _find_gradients(network: Network, shared: nn.Module, batch: Batch, team: Team) -> Tensor:
+def _find_gradients(
+    network: Network, shared: nn.Module, batch: Batch, processes: Processes
+) -> Tensor:
     network.zero_grad()
     try:
         # bfloat16 has float32's range, so the loss needs no scaling.
-        with torch.autocast(team.device.type, torch.bfloat16, enabled=team.on_gpu):
-            logits = shared(as_tensors(batch.inputs, team.device))
+        with torch.autocast(processes.device.type, torch.bfloat16, enabled=processes.on_gpu):
+            logits = shared(as_tensors(batch.inputs, processes.device))
         targets = (
-            torch.from_numpy(part).to(team.device) for part in (batch.allowed, batch.weights)
+            torch.from_numpy(part).to(processes.device) for part in (batch.allowed, batch.weights)
         )
         loss = set_loss(logits.float(), *targets)
         steadiness = _TWIN_WEIGHT * disagreement(*logits.float().chunk(2)) if batch.twinned else 0

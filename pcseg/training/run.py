@@ -6,27 +6,28 @@ from pathlib import Path
 import torch
 from pydantic import ValidationError
 
-from pcseg.card import TILE_POINTS, Card
-from pcseg.errors import PcsegError, explain
+from pcseg.core.errors import PcsegError, explain
+from pcseg.core.paths import Paths, StrPath, as_paths, make_folder
+from pcseg.core.progress import SILENT, Progress
+from pcseg.core.safe import atomic_write, check_writable
+from pcseg.core.spill import Spill
 from pcseg.evaluation.metrics import Scores
-from pcseg.exporting import export
-from pcseg.io import ReadOptions, atomic_write, check_writable
-from pcseg.paths import Paths, StrPath, as_paths, make_folder
+from pcseg.exporting.run import export
+from pcseg.io import ReadOptions
+from pcseg.model.card import TILE_POINTS, Card
+from pcseg.model.checkpoint import Checkpoint, build_network, network_settings
+from pcseg.model.config import FILE_NAME as CONFIG_NAME
+from pcseg.model.config import Config
+from pcseg.model.finding import CHECKPOINT_NAME, MODEL_NAME, find_checkpoint
 from pcseg.prediction.outputs import scans_with_places
-from pcseg.progress import SILENT, Progress
-from pcseg.runtime.model_file import MODEL_NAME
-from pcseg.runtime.torch_runner import as_tensors, name_of
-from pcseg.spill import Spill
-from pcseg.training.checkpoint import FILE_NAME, Checkpoint, build_network, network_settings
-from pcseg.training.config import FILE_NAME as CONFIG_NAME
-from pcseg.training.config import Config
-from pcseg.training.course import Course, Syllabus
+from pcseg.runtime.gpu.torch_runner import as_tensors, name_of
+from pcseg.training.batches import Dataset, TrainingData
+from pcseg.training.classification import ClassificationData
 from pcseg.training.fitting import fit
-from pcseg.training.loop import LEARNING_RATE, descend, share_done
-from pcseg.training.objects import Objects
-from pcseg.training.surveys import Surveys
-from pcseg.training.team import Team
-from pcseg.training.transfer import inherit, load_base, transplant
+from pcseg.training.loop import LEARNING_RATE, share_done, train_steps
+from pcseg.training.processes import Processes
+from pcseg.training.segmentation import SegmentationData
+from pcseg.training.transfer import inherit, transplant
 from pcseg_models.network import Level
 
 _CALIBRATION_BATCHES = 3
@@ -65,11 +66,11 @@ def train(
 
     `start_from` fine-tunes a checkpoint, or with "aerial" the shipped model.
     """
-    checkpoint, model = Path(out) / FILE_NAME, Path(out) / MODEL_NAME
-    team = Team.gather(device, threads, progress)
-    progress = progress if team.leads else SILENT
+    checkpoint, model = Path(out) / CHECKPOINT_NAME, Path(out) / MODEL_NAME
+    processes = Processes.gather(device, threads, progress)
+    progress = progress if processes.leads else SILENT
     run = Checkpoint.load(checkpoint) if resume else None
-    base = load_base(start_from) if start_from and not run else None
+    base = Checkpoint.load(find_checkpoint(start_from)) if start_from and not run else None
     chosen = _choose_config(run, base, config, task, arch, max_steps, max_minutes)
     paths, validation_paths = scans_with_places(as_paths(data)), scans_with_places(as_paths(val))
     for_validation = {path.resolve() for path in validation_paths}
@@ -82,28 +83,32 @@ def train(
     check_writable(model, overwrite=True)
 
     # The sampler has a core of its own: OpenMP crawls when its threads must share theirs.
-    torch.set_num_threads(max(1, team.threads - 1))
-    read = Objects if chosen.task == "classify" else Surveys
-    syllabus = read(paths, validation_paths, chosen, base.card if base else None, reading, progress)
-    if run and run.fingerprint != syllabus.fingerprint:
+    torch.set_num_threads(max(1, processes.threads - 1))
+    read = ClassificationData if chosen.task == "classify" else SegmentationData
+    training_data = read(
+        paths, validation_paths, chosen, base.card if base else None, reading, progress
+    )
+    if run and run.fingerprint != training_data.fingerprint:
         raise PcsegError(
             f"The run in {out} began on other points or labels. Repeat its command with --resume: "
             "the same data, --val, --label-field, --units and --crs."
         )
     with Spill(reading.temp_dir or Path(out)) as spill:
-        run, course = (
-            (run, syllabus.course(run.card, spill)) if run else _start(syllabus, base, spill)
+        run, dataset = (
+            (run, training_data.dataset(run.card, spill))
+            if run
+            else _start(training_data, base, spill)
         )
-        run.config = syllabus.config
+        run.config = training_data.config
         if share_done(run) >= 1:
             progress.note("The run has spent its budget. Raise --max-steps or --max-minutes.")
-        if not team.leads:
-            steps = run.step + sum(1 for _ in descend(run, course, team))
+        if not processes.leads:
+            steps = run.step + sum(1 for _ in train_steps(run, dataset, processes))
             return Training(checkpoint, model, steps, None, leader=False)
         _save_choices(run.config, Path(out) / CONFIG_NAME, progress)
-        others = f", in {team.size} processes" if team.size > 1 else ""
-        progress.note(f"Training on {name_of(team.device)}{others}")
-        scores = fit(run, course, team, Path(out), progress)
+        others = f", in {processes.size} processes" if processes.size > 1 else ""
+        progress.note(f"Training on {name_of(processes.device)}{others}")
+        scores = fit(run, dataset, processes, Path(out), progress)
     export(checkpoint, model, overwrite=True, progress=progress)
     return Training(checkpoint, model, run.step, scores)
 
@@ -137,23 +142,27 @@ def _choose_config(
     return unlimited.overridden(max_steps=max_steps, max_minutes=max_minutes)
 
 
-def _start(syllabus: Syllabus, base: Checkpoint | None, spill: Spill) -> tuple[Checkpoint, Course]:
-    config = syllabus.config
+def _start(
+    training_data: TrainingData, base: Checkpoint | None, spill: Spill
+) -> tuple[Checkpoint, Dataset]:
+    config = training_data.config
     settings = network_settings(config.task, config.architecture, config.network)
     try:
         card = Card(
             task=config.task,
             architecture=config.architecture,
             features=config.features or [],
+            before=config.before or [],
+            after=config.after,
             grid_size=config.grid_size or 0,
             levels=settings.levels,
             tile_points=settings.tile_cells or TILE_POINTS,
-            **syllabus.card_entries(),
+            **training_data.card_entries(),
         )
     except ValidationError as error:
         raise PcsegError(f"The config is not usable: {explain(error)}.") from error
-    course = syllabus.course(card, spill)
-    samples = (as_tensors(course.batch(step).inputs) for step in range(_CALIBRATION_BATCHES))
+    dataset = training_data.dataset(card, spill)
+    samples = (as_tensors(dataset.batch(step).inputs) for step in range(_CALIBRATION_BATCHES))
     pyramids = [
         [Level(*(inputs[f"{name}{n}"] for name in Level._fields)) for n in range(card.levels)]
         for inputs in samples
@@ -164,7 +173,7 @@ def _start(syllabus: Syllabus, base: Checkpoint | None, spill: Spill) -> tuple[C
     network = build_network(card)
     if base:
         transplant(base, network, card)
-    return Checkpoint(card, config, network, syllabus.fingerprint), course
+    return Checkpoint(card, config, network, training_data.fingerprint), dataset
 
 
 def _save_choices(config: Config, target: Path, progress: Progress) -> None:

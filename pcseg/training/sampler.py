@@ -3,28 +3,24 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
-from pcseg import asprs
-from pcseg.card import NOISE, Card
-from pcseg.class_map import Survey
-from pcseg.errors import PcsegError
+from pcseg.core.errors import PcsegError
+from pcseg.model.card import Card
+from pcseg.model.class_map import SurveySettings
+from pcseg.model.config import Config
 from pcseg.scene.blocks import CELLS_PER_BLOCK, Box
 from pcseg.scene.inputs import Tile, prepare_tile
 from pcseg.scene.scene import Scene
 from pcseg.training.augment import augment, share_to_keep
+from pcseg.training.batches import Batch, Sample, fill_batch
 from pcseg.training.choices import SPARSEST, cells_per_column
-from pcseg.training.config import Config
-from pcseg.training.course import Batch, Sample, fill_batch
 from pcseg.training.crop import Crop, cut, density_around
 from pcseg.training.dataset import Example, generated_example
-from pcseg.training.labels import Allowed
-from pcseg.training.pasting.buildings import with_buildings
-from pcseg.training.pasting.earthworks import with_earthworks
-from pcseg.training.pasting.halls import with_hall
-from pcseg.training.pasting.wires import with_power_line
+from pcseg.training.labels import Allowed, role_sets
+from pcseg.training.pasting import check_pasting, paste
 
 _STEPS_PER_GENERATED_SCENE = 10
 _GENERATED_POOL = 48
@@ -37,10 +33,8 @@ class Sampler:
     def __init__(self, examples: Sequence[Example], card: Card, config: Config) -> None:
         self._card, self._config = card, config
         self._as_allowed = Allowed(card.classes, config.meanings())
-        self._building = self._as_allowed(np.array([asprs.BUILDING]))[0]
-        self._noise = np.uint64(sum(1 << n for n, c in enumerate(card.classes) if c.name == NOISE))
-        if (config.pasting.halls or config.pasting.buildings) and not self._building:
-            raise PcsegError("Pasting buildings needs a class with code 6. Add one to --config.")
+        self._sets = role_sets(card)
+        check_pasting(config.pasting, self._sets)
         taught = (replace(e, centres=e.centres[_in_training(e, e.centres.xyz)]) for e in examples)
         self._examples = [example for example in taught if len(example.centres)]
         if not self._examples:
@@ -75,7 +69,9 @@ class Sampler:
         side = int(np.clip(round((cells / cells_per_block) ** 0.5), 2, 24))
         if not len((crop := cut(example, centre, side, kept, rng)).cloud):
             return None
-        crop = augment(self._paste(crop, rng), self._noise, grid_size, rng)
+        donor = partial(self._donor, rng)
+        crop = paste(crop, config.pasting, self._sets, self._as_allowed, donor, rng)
+        crop = augment(crop, self._sets, grid_size, rng)
 
         box = Box(*[-(side // 2)] * 2, *[side - side // 2] * 2)
         shifts = [np.zeros(3), *rng.uniform(-1, 1, (views - 1, 3)) * _TWIN_SHIFT * grid_size]
@@ -92,21 +88,12 @@ class Sampler:
         taught = np.sort(rng.permutation(taught)[: len(tiles[0].pyramid[0].points) * 3 // 2 + 1])
         return ([_only(tile, taught) for tile in tiles], allowed[taught]) if len(taught) else None
 
-    def _paste(self, crop: Crop, rng: np.random.Generator) -> Crop:
-        shares = self._config.pasting
-        if rng.random() < shares.earthworks:
-            crop = with_earthworks(crop, rng)
-        if rng.random() < shares.halls:
-            crop = with_hall(crop, self._building, rng)
-        elif rng.random() < shares.buildings:
-            example = self._examples[rng.choice(len(self._examples), p=self._odds)]
-            roofs = example.centres.xyz[example.allowed(example.centres.codes) == self._building]
-            if len(roofs):
-                donor = cut(example, rng.choice(roofs), 5, 1, rng)
-                crop = with_buildings(crop, donor, self._building, rng)
-        if rng.random() < shares.wires and len(crop.cloud):
-            crop = with_power_line(crop, self._as_allowed, self._building, rng)
-        return crop
+    def _donor(self, rng: np.random.Generator) -> Crop | None:
+        example = self._examples[rng.choice(len(self._examples), p=self._odds)]
+        roofs = example.centres.xyz[
+            example.allowed(example.centres.codes) == self._sets["building"]
+        ]
+        return cut(example, rng.choice(roofs), 3, 1, rng, context=0) if len(roofs) else None
 
 
 def _in_training(example: Example, xyz: np.ndarray) -> np.ndarray:
@@ -117,7 +104,7 @@ def _odds(examples: Sequence[Example], config: Config) -> np.ndarray:
     """Each survey has its weight, of which a larger file has somewhat more."""
     sizes = np.array([len(example.store.counts) ** 0.35 for example in examples])
     names, survey = np.unique([example.survey for example in examples], return_inverse=True)
-    weights = np.array([config.surveys.get(name, Survey()).weight for name in names])
+    weights = np.array([config.surveys.get(name, SurveySettings()).weight for name in names])
     odds = sizes * (weights / np.bincount(survey, sizes))[survey]
     return odds / odds.sum()
 

@@ -1,28 +1,15 @@
 """Starting from the weights of another run, with other classes or more fields."""
 
-from pathlib import Path
-
 import torch
 from torch import nn
 
-from pcseg import pretrained
-from pcseg.card import Card
-from pcseg.errors import PcsegError
-from pcseg.paths import StrPath
-from pcseg.runtime.model_file import MODEL_NAME
-from pcseg.training.checkpoint import FILE_NAME, Checkpoint
-from pcseg.training.config import Config
+from pcseg.core.errors import PcsegError
+from pcseg.model.card import Card
+from pcseg.model.checkpoint import Checkpoint
+from pcseg.model.config import Config
 from pcseg_models.network import Network
 
 _LEARNING_RATE = 0.003
-
-
-def load_base(name: StrPath) -> Checkpoint:
-    """The shipped model by its name, a checkpoint, or a run's folder or model."""
-    path = pretrained.AERIAL if name == "aerial" else Path(name)
-    if path.suffix.lower() == ".onnx":
-        path = path.parent if path.name == MODEL_NAME else path.with_suffix(".pt")
-    return Checkpoint.load(path / FILE_NAME if path.is_dir() else path)
 
 
 def inherit(config: Config, base: Checkpoint) -> Config:

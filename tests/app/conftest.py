@@ -6,7 +6,7 @@ import pytest
 
 import pcseg
 from pcseg.cli import main
-from pcseg.scene.synthetic import generate_scene
+from pcseg.synthetic import generate_scene
 
 
 class Outcome(NamedTuple):

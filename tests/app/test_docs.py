@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from pcseg import pretrained
-from pcseg.class_map import AnyClassMap
+from pcseg.model.class_map import AnyClassMap
+from pcseg.model.finding import find_model
 from scans import write_las, write_ply
 
 ROOT = Path(__file__).parents[2]
@@ -39,7 +39,7 @@ def workplace(cli, village, monkeypatch):
     for name, code in ("oak", 5), ("shed", 6):
         for number in range(2):
             write_las(Path(f"trees/{name}/{number}.laz"), plot[plot.codes == code][number::9])
-    shutil.copy(pretrained.AERIAL, "model.onnx")
+    shutil.copy(find_model(), "model.onnx")
     Path("run").mkdir()
 
 
@@ -49,7 +49,7 @@ def workplace(cli, village, monkeypatch):
 def test_the_commands_run(cli, workplace, page):
     lines = commands(page)
     if not any("--out run" in line for line in lines):
-        shutil.copy(pretrained.AERIAL, "run/model.onnx")
+        shutil.copy(find_model(), "run/model.onnx")
     for line in lines:
         _, *words = shlex.split(re.sub(r"--max-minutes \d+", "", line), comments=True)
         extra = ["--help"] if ELSEWHERE.search(line) else ["--max-steps", 1] * (words[0] == "train")

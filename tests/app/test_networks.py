@@ -10,11 +10,11 @@ import onnxruntime
 import pytest
 
 import pcseg
-from pcseg.runtime.torch_runner import TorchRunner
+from pcseg.model.checkpoint import Checkpoint
+from pcseg.runtime.gpu.torch_runner import TorchRunner
 from pcseg.scene.inputs import network_inputs, prepare_object, prepare_tile
 from pcseg.scene.scene import Scene
 from pcseg.scene.tiling import tiles
-from pcseg.training.checkpoint import Checkpoint
 from pcseg_models import ARCHITECTURES, CLASSIFIERS
 from scans import codes_in, write_las, write_ply
 

@@ -9,18 +9,19 @@ import pytest
 from PIL import Image
 
 import pcseg
-from pcseg.card import InputField, PointClass
-from pcseg.class_map import ClassMap
-from pcseg.progress import SILENT
+from pcseg.core.progress import SILENT
+from pcseg.core.spill import Spill
+from pcseg.model.card import InputField, PointClass
+from pcseg.model.checkpoint import Checkpoint, build_network
+from pcseg.model.class_map import ClassMap
+from pcseg.model.config import Config
+from pcseg.model.finding import find_checkpoint
+from pcseg.runtime.gpu.torch_runner import TorchRunner
 from pcseg.runtime.probe import probe
-from pcseg.runtime.torch_runner import TorchRunner
 from pcseg.scene.fields import rescaling
-from pcseg.spill import Spill
-from pcseg.training.checkpoint import Checkpoint, build_network
 from pcseg.training.classes import find_classes
-from pcseg.training.config import Config
 from pcseg.training.dataset import cache_scan, hold_out, survey_scans
-from pcseg.training.transfer import load_base, transplant
+from pcseg.training.transfer import transplant
 from scans import codes_in, write_las, write_ply
 
 SMALL = """
@@ -28,6 +29,10 @@ batch_cells = 3000
 crop_cells = 800
 network = { widths = [16, 24], encoder_blocks = [1, 0], decoder_blocks = [0] }
 """
+
+
+def load_base(name):
+    return Checkpoint.load(find_checkpoint(name))
 
 
 @pytest.fixture
@@ -93,7 +98,7 @@ def test_the_cache_on_disk_gives_the_same_weights(cli, no_export, village, monke
     write_las(Path("a.laz"), village, codes=village.codes)
     Path("small.toml").write_text(SMALL)
     for name, memory in ("ram", 2**30), ("disk", 0):
-        monkeypatch.setattr("pcseg.spill.RAM_BYTES", memory)
+        monkeypatch.setattr("pcseg.core.spill.RAM_BYTES", memory)
         cli("train", "a.laz", "--out", name, "--config", "small.toml", "--max-steps", 3)
     ram, disk = (load_base(name).network.state_dict() for name in ("ram", "disk"))
     assert all(ram[name].equal(disk[name]) for name in ram)
@@ -191,7 +196,7 @@ def test_a_rare_class_is_never_held_out_whole(tmp_path, village, shipped, seed):
         ("", ["--val", "blank.las"], "--val"),
         ("", ["--from", "typo.onnx"], "typo.pt"),
         ('classes = [{name = "a", codes = [2]}, {name = "b", codes = [66]}]', [], "one class"),
-        ('classes = [{name = "a", codes = [3, 5], height_limits = [1]}]', [], "first code"),
+        ('classes = [{name = "a", codes = [3, 5], height_limits = [1]}]', [], "role"),
     ],
 )
 def test_a_run_that_cannot_work_is_refused(refused, village, settings, words, named):

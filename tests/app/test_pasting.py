@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pcseg.training.augment import augment
-from pcseg.training.course import _weights
+from pcseg.training.batches import _weights
 from pcseg.training.crop import Crop
 from pcseg.training.pasting.buildings import with_buildings
 from pcseg.training.pasting.earthworks import with_earthworks

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import pcseg
-from pcseg import pretrained
 from pcseg.io import open_scan
-from pcseg.runtime.model_file import ModelFile
+from pcseg.model.finding import find_model
+from pcseg.model.model_file import ModelFile
 from scans import codes_in, write_las, write_ply
 
 
@@ -65,7 +65,7 @@ def test_small_parts_on_disk_give_the_same_file(cli, village, monkeypatch, name)
     write_ply(Path(name), shuffled.xyz) if "ply" in name else write_las(Path(name), shuffled)
     words = "predict", name, "--confidence", "--height-above-ground", "--tile-size", 40, "-o"
     cli(*words, f"whole.{name}")
-    monkeypatch.setattr("pcseg.spill.RAM_BYTES", 0)
+    monkeypatch.setattr("pcseg.core.spill.RAM_BYTES", 0)
     monkeypatch.setattr("pcseg.io.streams.BLOCK_BYTES", 50_000)
     for module in "las.records", "ply.scan":
         monkeypatch.setattr(f"pcseg.io.{module}.PART_POINTS", 5_000)
@@ -152,10 +152,8 @@ def test_a_mistake_gets_one_message_and_loses_nothing(refused, scan, words, name
 
 
 def test_a_damaged_model_is_refused(refused, scan):
-    whole = pretrained.AERIAL.read_bytes()
-    weight = max(
-        ModelFile.read(pretrained.AERIAL).graph.graph.initializer, key=lambda w: w.ByteSize()
-    )
+    whole = find_model().read_bytes()
+    weight = max(ModelFile.read(find_model()).graph.graph.initializer, key=lambda w: w.ByteSize())
     flipped = whole.replace(weight.raw_data, weight.raw_data[::-1])
     for content in (
         b"",
@@ -166,8 +164,20 @@ def test_a_damaged_model_is_refused(refused, scan):
     ):
         Path("model.onnx").write_bytes(content)
         assert "model.onnx is damaged" in refused("predict", scan, "--model", "model.onnx")
-    Path("model.onnx").write_bytes(whole.replace(b'"format_version":1', b'"format_version":9'))
-    assert "Upgrade" in refused("predict", scan, "--model", "model.onnx")
+
+
+def test_every_command_finds_the_shipped_model_by_name(cli, scan):
+    cli("predict", scan, "--model", "aerial")
+    cli("predict", scan.parent / "sc*n.las", "--model", "aerial", "-o", "out")
+    cli("export", "aerial")
+    assert Path("model.onnx").read_bytes() == find_model().read_bytes()
+    assert "kpconv-lite" in cli("info", "aerial").out
+
+
+def test_a_ply_label_of_7_is_no_noise(tmp_path, village, shipped):
+    sevens = write_ply(tmp_path / "a.ply", village.xyz, label=np.full(len(village), 7, np.uint8))
+    with open_scan(pcseg.predict(sevens, model=shipped).output) as output:
+        assert (output.read().codes == pcseg.predict(village.xyz, model=shipped).codes).all()
 
 
 def test_demo_reports_the_score_of_its_files(cli, refused):
@@ -189,7 +199,7 @@ def test_info(cli, village):
     assert "Oregon" in report
     density = float(report.split("Density")[1].split()[0])
     assert density == pytest.approx(len(village) / 90**2, rel=0.15)
-    assert "kpconv-lite" in cli("info", pretrained.AERIAL).out
+    assert "kpconv-lite" in cli("info", find_model()).out
 
 
 def test_a_cloud_takes_columns_as_laspy_gives_them(scan, shipped):

@@ -11,9 +11,9 @@ from PIL import Image
 from sklearn import metrics
 
 import pcseg
-from pcseg import viewing
+from pcseg.core.progress import SILENT
 from pcseg.pictures.colours import WRONG, colour_of
-from pcseg.progress import SILENT
+from pcseg.review import viewing
 from scans import write_las, write_ply
 
 

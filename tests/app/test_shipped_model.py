@@ -7,7 +7,7 @@ import pytest
 
 import pcseg
 from pcseg.io import open_scan
-from pcseg.scene.synthetic import generate_scene
+from pcseg.synthetic import generate_scene
 from scans import codes_in, write_las
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from threading import Thread
 
+import laspy
 import numpy as np
 import pyproj
 import pytest
@@ -14,8 +15,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pcseg
-from pcseg.scene.synthetic import generate_scene
-from pcseg.survey.neighbours import Footprint, find_neighbours
+from pcseg.survey.neighbours import GROUP_POINTS, Footprint, find_neighbours, gather
+from pcseg.synthetic import generate_scene
 from scans import codes_in, write_las, write_ply
 
 UTM = np.array([500_000, 5_600_000, 0])
@@ -45,8 +46,58 @@ def agreement(town, whole, cuts):
     return np.concatenate(hits).mean()
 
 
+@pytest.fixture(params=["as one group", "file by file"])
+def grouped(request, monkeypatch):
+    if request.param == "file by file":
+        monkeypatch.setattr("pcseg.survey.neighbours.GROUP_POINTS", 1)
+
+
+def test_heights_under_a_wide_roof_do_not_show_the_cuts(cli, grouped):
+    rng = np.random.default_rng(0)
+    x, y = rng.uniform(-60, 60, (2, 100_000))
+    roof, bush = (
+        (abs(x - 8) < 30) & (abs(y + 5) < 30),
+        (np.hypot(x, y - 40) < 4) & (x * 99 % 1 < 0.7),
+    )
+    z = np.where(roof, 14, 0.15 * x + 0.1 * y + bush * rng.uniform(0.2, 3, len(x)))
+    cloud = pcseg.Cloud.from_xyz(
+        np.column_stack([x, y, z + rng.normal(0, 0.02, len(x))]) + UTM + 43
+    )
+    for name, rows in (cuts := quarters(cloud)).items():
+        write_las(Path("tiles", name), cloud[rows], crs=32631)
+    cli("predict", write_las(Path("one.laz"), cloud, crs=32631), "--height-above-ground")
+    cli("predict", "tiles", "-o", "out", "--height-above-ground")
+    one = laspy.read("one.classified.laz")
+    assert abs(one.height_above_ground - (z - 0.15 * x - 0.1 * y))[roof].max() < 0.5
+    for name, rows in cuts.items():
+        quarter = laspy.read(f"out/{name}")
+        assert abs(quarter.height_above_ground - one.height_above_ground[rows]).max() < 0.1
+        assert (quarter.classification == one.classification[rows]).mean() > 0.999
+
+
+def test_tiles_may_hold_a_field_at_different_depths(cli, town):
+    model = Path(__file__).parents[1] / "stored/1/bands"
+    intensity = town.codes.astype(np.uint16) * 20 + 30
+    cli("predict", write_las(Path("one.laz"), town, intensity=intensity), "--model", model)
+    for number, (name, rows) in enumerate((cuts := quarters(town)).items()):
+        write_las(Path("tiles", name), town[rows], intensity=intensity[rows] << number % 2 * 8)
+    cli("predict", "tiles", "-o", "out", "--model", model)
+    assert agreement(town, codes_in("one.classified.laz"), cuts) > 0.999
+
+
+@given(st.lists(st.tuples(st.integers(0, 9), st.integers(0, 9), st.integers(0, 70)), max_size=30))
+def test_each_file_is_in_one_group_of_a_bounded_size(files):
+    prints = {
+        Path(str(n)): Footprint("a", np.array([x, y, x + 1, y + 1], float), millions * 10**6)
+        for n, (x, y, millions) in enumerate(files)
+    }
+    groups = list(gather(prints, find_neighbours(prints, margin=1, reach=1)))
+    assert sorted(path for group in groups for path in group) == sorted(prints)
+    assert all(len(g) == 1 or sum(prints[p].points for p in g) <= GROUP_POINTS for g in groups)
+
+
 @pytest.mark.parametrize(("crs", "buffer"), [(32631, 0), (32631, 10), (None, 0)])
-def test_a_scene_cut_into_four_gets_the_labels_of_the_whole(cli, town, whole, crs, buffer):
+def test_a_scene_cut_into_four_gets_the_labels_of_the_whole(cli, grouped, town, whole, crs, buffer):
     for name, rows in (cuts := quarters(town, buffer)).items():
         write_las(Path("tiles", name), town[rows], crs=crs)
     cli("predict", "tiles", "-o", "out")
@@ -81,7 +132,7 @@ def test_separate_scenes_do_not_mix(cli, town, whole, systems):
 
 
 @pytest.mark.parametrize("step", [-0.15, -1, 45])
-def test_two_epochs_do_not_bury_each_other(cli, town, whole, step):
+def test_two_epochs_do_not_bury_each_other(cli, grouped, town, whole, step):
     again = generate_scene(36, size=90, density=3)
     write_las(Path("years/2020/a.laz"), town, crs=32631)
     write_las(Path("years/2021/a.laz"), again, crs=32631, xyz=again.xyz + UTM + [0, 0, step])
@@ -206,6 +257,8 @@ def test_a_folder_of_other_scans_is_not_hidden_by_an_output(cli, tiles, town):
 
 
 def test_a_full_temporary_disk_stops_the_run(refused, tiles, monkeypatch):
+    monkeypatch.setattr("pcseg.survey.neighbours.GROUP_POINTS", 1)
+
     def save(*_):
         raise OSError(28, "No space left on device")
 
@@ -214,14 +267,15 @@ def test_a_full_temporary_disk_stops_the_run(refused, tiles, monkeypatch):
 
 
 def test_the_temporary_folder_is_left_empty(cli, refused, tiles, monkeypatch):
-    monkeypatch.setattr("pcseg.spill.RAM_BYTES", 0)
+    monkeypatch.setattr("pcseg.core.spill.RAM_BYTES", 0)
     assert "--temp-dir" in refused("predict", "tiles/11.laz", "--temp-dir", "scratch")
     Path("scratch").mkdir()
     cli("predict", "tiles", "--temp-dir", "scratch")
     assert not list(Path("scratch").iterdir())
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_same_files(tmp_path, tiles):
+def test_a_cluster_that_loses_a_worker_gives_the_same_files(tmp_path, tiles, monkeypatch):
+    monkeypatch.setattr("pcseg.survey.neighbours.GROUP_POINTS", 1)
     local = pcseg.predict_survey(tiles, tmp_path / "local")
     settings = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
     with LocalCluster(host="127.0.0.1", **settings) as cluster, Client(cluster) as client:

@@ -8,17 +8,17 @@ import pytest
 import torch
 
 import pcseg
+from pcseg.core.progress import SILENT
+from pcseg.core.spill import Spill
 from pcseg.io import ReadOptions
-from pcseg.progress import SILENT
-from pcseg.runtime.torch_runner import TorchRunner
+from pcseg.model.checkpoint import Checkpoint
+from pcseg.model.config import Config
+from pcseg.runtime.gpu.torch_runner import TorchRunner
 from pcseg.scene.inputs import network_inputs, prepare_tile
 from pcseg.scene.scene import Scene
-from pcseg.scene.synthetic import generate_scene
 from pcseg.scene.tiling import tiles
-from pcseg.spill import Spill
+from pcseg.synthetic import generate_scene
 from pcseg.training import run as training
-from pcseg.training.checkpoint import Checkpoint
-from pcseg.training.config import Config
 from pcseg.training.dataset import cache_scan, hold_out, survey_scans
 from pcseg.training.loop import disagreement, set_loss
 from pcseg.training.sampler import Sampler
@@ -77,7 +77,7 @@ def test_the_model_matches_pytorch_at_other_point_counts(trained, size, density)
 
 
 def test_export_writes_nothing_on_a_mismatch(attempt, trained, monkeypatch):
-    monkeypatch.setattr("pcseg.exporting.to_onnx", lambda *_: onnx.load(trained.model))
+    monkeypatch.setattr("pcseg.exporting.run.to_onnx", lambda *_: onnx.load(trained.model))
     checkpoint = Checkpoint.load(trained.checkpoint)
     checkpoint.network.head.classify.bias.data += 0.1
     checkpoint.save(Path("other.pt"))
@@ -182,6 +182,17 @@ def test_ply_labels_start_at_zero_and_seven_is_no_noise(cli, folder, village):
     cli("eval", scan, "--pred", "sevens.classified.ply", "--json", "scores.json")
     assert json.loads(Path("scores.json").read_text())["miou"] > 0.7
     assert pcseg.predict(np.array([[1, 2, 3], [np.nan] * 3]), model="run").codes[1] == 255
+
+
+def test_heights_are_above_the_class_whose_role_is_ground(cli, refused, village):
+    labels = np.choose(village.codes, [0, 3, 0, 3, 3, 3, 2]).astype(np.uint8)
+    scan = write_ply(Path("scan.ply"), village.xyz, label=labels)
+    classes = '{name = "tarmac", codes = [0], role = "ground"}, {name = "building", codes = [2]}'
+    Path("c.toml").write_text(f'{SMALL}\nclasses = [{classes}, {{name = "rest", codes = [3]}}]')
+    cli("train", scan, "--out", "run", "--config", "c.toml", "--max-steps", 60)
+    options = pcseg.Options(extras=["height_above_ground"])
+    heights = pcseg.predict(village.xyz, model="run", options=options).fields["height_above_ground"]
+    assert np.median(abs(heights[labels == 0])) < 0.1 and np.median(heights[labels == 2]) > 3
 
 
 @pytest.mark.parametrize(

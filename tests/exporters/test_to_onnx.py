@@ -7,11 +7,11 @@ import pytest
 import torch
 
 from clouds import scattered_batch, stirred
+from pcseg.model.model_file import ModelFile
 from pcseg.runtime.cpu_runner import CpuRunner
-from pcseg.runtime.cuda_graph import CudaGraph
-from pcseg.runtime.model_file import ModelFile
-from pcseg.runtime.torch_graph import on_pytorch
-from pcseg.runtime.torch_runner import CPU
+from pcseg.runtime.gpu.cuda_graph import CudaGraph
+from pcseg.runtime.gpu.torch_graph import on_pytorch
+from pcseg.runtime.gpu.torch_runner import CPU
 from pcseg_exporters.parity import check_parity
 from pcseg_exporters.sizes import footprint
 from pcseg_exporters.to_onnx import to_onnx

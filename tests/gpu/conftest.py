@@ -44,7 +44,7 @@ def lean():
     library = pytest.importorskip("tensorrt_lean")
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(sys.modules, "tensorrt", library)
-        import_module("pcseg.runtime.tensorrt_graph").plugin.register()
+        import_module("pcseg.runtime.gpu.tensorrt_graph").plugin.register()
     return library
 
 

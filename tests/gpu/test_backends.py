@@ -7,13 +7,13 @@ from typer.testing import CliRunner
 
 import pcseg
 from pcseg.cli import app
-from pcseg.progress import Progress
+from pcseg.core.progress import Progress
 from pcseg.runtime import backends, requirements
-from pcseg.runtime.cuda_graph import open_session
+from pcseg.runtime.gpu.cuda_graph import open_session
+from pcseg.runtime.gpu.torch_runner import TorchRunner
 from pcseg.runtime.graph import StandardPart, split
 from pcseg.runtime.loading import read_model
-from pcseg.runtime.torch_runner import TorchRunner
-from pcseg.scene.synthetic import generate_scene
+from pcseg.synthetic import generate_scene
 
 pytestmark = pytest.mark.skipif(requirements.has_gpu(), reason="needs a machine with no GPU")
 

@@ -9,12 +9,12 @@ import torch
 
 import pcseg
 from pcseg.prediction import logits
-from pcseg.runtime.budget import Appetite
+from pcseg.runtime.gpu.budget import BatchLimits
+from pcseg.runtime.gpu.torch_runner import TorchRunner
 from pcseg.runtime.loading import read_model
-from pcseg.runtime.torch_runner import TorchRunner
 from pcseg.scene.store import Store
-from pcseg.scene.synthetic import generate_scene
 from pcseg.scene.tiling import tiles
+from pcseg.synthetic import generate_scene
 
 
 @pytest.fixture(scope="module")
@@ -91,9 +91,9 @@ def test_tiles_are_prepared_while_the_gpu_works(scene, card, monkeypatch):
 
 
 def test_the_budget_follows_the_free_memory(monkeypatch):
-    appetite, budgets = Appetite.of(read_model(None)), []
+    limits, budgets = BatchLimits.of(read_model(None)), []
     for free in 2**30, 2**31, 2**40:
         monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _, free=free: (free, 2**41))
-        budgets.append(appetite.budget(torch.device("cuda")))
-    assert 0.5 < budgets[0] * appetite.bytes_per_point / 2**30 < 1
-    assert budgets[1:] == [pytest.approx(2 * budgets[0], abs=1), appetite.most_points]
+        budgets.append(limits.budget(torch.device("cuda")))
+    assert 0.5 < budgets[0] * limits.bytes_per_point / 2**30 < 1
+    assert budgets[1:] == [pytest.approx(2 * budgets[0], abs=1), limits.most_points]

@@ -8,9 +8,9 @@ import torch
 
 import pcseg
 from pcseg.io import write_cloud
+from pcseg.model.checkpoint import Checkpoint
 from pcseg.runtime.requirements import has_gpu
-from pcseg.scene.synthetic import generate_scene
-from pcseg.training.checkpoint import Checkpoint
+from pcseg.synthetic import generate_scene
 
 SMALL = """
 batch_cells = 1000

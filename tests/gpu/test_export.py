@@ -15,14 +15,16 @@ import pytest
 import torch
 
 import pcseg
-from pcseg import pretrained
-from pcseg.runtime import TooLarge, backends, building, engine_file
+from pcseg.exporting import engine as building
+from pcseg.model.finding import find_model
+from pcseg.model.model_file import ModelFile
+from pcseg.runtime import TooLarge, backends
 from pcseg.runtime.cpu_runner import CpuRunner
+from pcseg.runtime.gpu import engine_file
+from pcseg.runtime.gpu.torch_runner import CPU
 from pcseg.runtime.loading import read_model
-from pcseg.runtime.model_file import ModelFile
 from pcseg.runtime.probe import probe
 from pcseg.runtime.requirements import has_gpu
-from pcseg.runtime.torch_runner import CPU
 from pcseg_exporters.sizes import dtype_of
 
 
@@ -115,11 +117,11 @@ def test_without_tensorrt_the_onnx_file_stays():
 
 
 def test_the_shipped_models_engine_goes_to_the_cache_and_is_found(gpu):
-    before = sorted(pretrained.AERIAL.parent.glob("*.*"))
+    before = sorted(find_model().parent.glob("*.*"))
     with pytest.raises(pcseg.PcsegError, match=r"Build it with: pcseg export --trt$"):
         pcseg.load_model(backend="tensorrt")
     assert pcseg.export(trt=True).engine.parent == engine_file.cache_folder()
-    assert sorted(pretrained.AERIAL.parent.glob("*.*")) == before
+    assert sorted(find_model().parent.glob("*.*")) == before
     assert pcseg.load_model(backend="tensorrt").name.startswith("tensorrt")
 
 

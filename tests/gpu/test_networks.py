@@ -9,9 +9,9 @@ import pytest
 import torch
 
 from clouds import scattered_batch
-from pcseg.runtime.cuda_graph import CudaGraph
-from pcseg.runtime.torch_graph import on_pytorch
-from pcseg.runtime.torch_runner import CPU
+from pcseg.runtime.gpu.cuda_graph import CudaGraph
+from pcseg.runtime.gpu.torch_graph import on_pytorch
+from pcseg.runtime.gpu.torch_runner import CPU
 from pcseg_exporters.half import with_half_layers
 from pcseg_exporters.parity import HALF_TOLERANCE, check_parity
 from pcseg_exporters.sizes import dtype_of

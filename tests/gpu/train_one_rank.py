@@ -8,21 +8,21 @@ from pcseg.cli import app
 from pcseg.training import fitting
 from pcseg.training import run as training
 
-descend = training.descend
+train_steps = training.train_steps
 
 
-def recording(run, course, team):
+def recording(run, dataset, processes):
     numbers = []
 
     def batch(number):
         numbers.append(number)
-        return course.batch(number)
+        return dataset.batch(number)
 
-    yield from descend(run, course._replace(batch=batch), team)
+    yield from train_steps(run, dataset._replace(batch=batch), processes)
     weights = {name: weight.detach() for name, weight in run.network.named_parameters()}
     state = {"batches": numbers, "weights": weights, "clock": (run.step, run.minutes)}
     torch.save(state, f"rank{os.environ['RANK']}.pt")
 
 
-fitting.descend = training.descend = recording
+fitting.train_steps = training.train_steps = recording
 app()

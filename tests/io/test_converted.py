@@ -5,7 +5,7 @@ import struct
 import numpy as np
 import pytest
 
-from pcseg.errors import PcsegError
+from pcseg.core.errors import PcsegError
 from pcseg.io import open_scan
 
 XYZ = [[616470.123, 6145610.456, 12.5], [616471.001, 6145611.999, -3.25]]

@@ -4,7 +4,7 @@ import laspy
 import numpy as np
 import pytest
 
-from pcseg.errors import PcsegError
+from pcseg.core.errors import PcsegError
 
 NAMES = ["copc_pf7.copc.laz", "copc_paged.copc.laz", "copc_degrees.copc.laz"]
 

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from pcseg.errors import PcsegError
+from pcseg.core.errors import PcsegError
 from pcseg.io import open_scan
 from pcseg.io.crs import from_geokeys, from_wkt
 

@@ -9,8 +9,8 @@ import lazrs
 import numpy as np
 import pytest
 
-from pcseg.cloud import Cloud
-from pcseg.errors import PcsegError
+from pcseg.core.cloud import Cloud
+from pcseg.core.errors import PcsegError
 from pcseg.io import open_scan, write_cloud
 
 WRONG_COUNTS = {"v12_count_one_too_many.las": 1064, "v12_count_1065_no_points.las": 0}

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from pcseg.errors import PcsegError
+from pcseg.core.errors import PcsegError
 from pcseg.io import default_output, find_scans, open_scan, output_name
 
 

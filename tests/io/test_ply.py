@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pcseg.errors import PcsegError
+from pcseg.core.errors import PcsegError
 from pcseg.io import open_scan
 from pcseg.io.ply.numbers import parse_numbers
 

@@ -9,8 +9,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from pcseg.errors import PcsegError
-from pcseg.io import atomic_write, check_writable, open_scan
+from pcseg.core.errors import PcsegError
+from pcseg.core.safe import atomic_write, check_writable
+from pcseg.io import open_scan
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX links or limits")
 
@@ -71,7 +72,7 @@ def test_a_read_only_folder_is_refused_early(tmp_path):
 
 @pytest.mark.parametrize(("name", "fix"), [("a.las", "Make room"), ("a.laz", "--temp-dir")])
 def test_too_little_space_is_refused_early(make_las, relabel, monkeypatch, name, fix):
-    monkeypatch.setattr("pcseg.spill.RAM_BYTES", 0)
+    monkeypatch.setattr("pcseg.core.spill.RAM_BYTES", 0)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=5000))
     with pytest.raises(PcsegError, match=f"are free.*{fix}"):
         relabel(make_las(name), "b.las")

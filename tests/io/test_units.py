@@ -9,7 +9,7 @@ import numpy as np
 import pyproj
 import pytest
 
-from pcseg.errors import PcsegError
+from pcseg.core.errors import PcsegError
 from pcseg.io import open_scan
 
 FOOT, US_FOOT = 0.3048, 1200 / 3937

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pcseg.cloud import Cloud
+from pcseg.core.cloud import Cloud
 from pcseg.scene.blocks import GRID_OFFSET, Box
 from pcseg.scene.grouping import group
 from pcseg.scene.scene import Scene

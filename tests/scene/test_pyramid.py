@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pcseg.scene.pyramid import SHAPE_FEATURES, build_pyramid
+from pcseg.model.features import SHAPE_COLUMNS
+from pcseg.scene.pyramid import build_pyramid
 
 
 def pyramid_of(xyz, features, levels, grid_size=0.5):
@@ -22,7 +23,7 @@ def test_each_cell_holds_the_barycentre_and_mean_features_of_its_points(seed, co
         assert len(level.points) == len(np.unique(cells, axis=0))
         together = (cells[:, None] == cells).all(axis=2)
         means = together @ np.hstack([xyz, features]) / together.sum(axis=1, keepdims=True)
-        found = np.hstack([level.points, level.features[:, SHAPE_FEATURES:]])[cell_of_point]
+        found = np.hstack([level.points, level.features[:, SHAPE_COLUMNS:]])[cell_of_point]
         np.testing.assert_allclose(found, means, atol=1e-4)
         assert np.isfinite(level.features).all()
 

@@ -5,11 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pcseg import spill
-from pcseg.cloud import Cloud
+from pcseg.core import spill
+from pcseg.core.cloud import Cloud
 from pcseg.scene.blocks import GRID_OFFSET, Box
+from pcseg.scene.part import Part
 from pcseg.scene.scene import Scene
-from pcseg.scene.store import Part, Store
+from pcseg.scene.store import Store
 
 seeds = st.integers(0, 2**32)
 
@@ -35,9 +36,7 @@ def test_a_box_holds_the_points_that_brute_force_finds(seed, sizes):
         runs = np.split(np.arange(len(cloud)), np.cumsum(sizes)[:-1])
         store = Store([Part.of(cloud[r], usable[r], 0.5, disk) for r in runs], 0.5, disk)
         found, slots = store.read(box)
-        in_slots = np.concatenate(
-            [p.rows() + s for p, s in zip(store.parts, store.first_slots, strict=True)]
-        )
+        in_slots = np.concatenate([p.rows() + s for p, s in store.first_slots.items()])
         np.testing.assert_array_equal(store.floors, Scene(cloud, 0.5, usable).floors)
     blocks = np.floor((cloud.xyz[:, :2] - GRID_OFFSET) / 8)
     expected = np.flatnonzero(usable & ((blocks >= box[:2]) & (blocks < box[2:])).all(axis=1))
@@ -50,8 +49,9 @@ def test_context_that_repeats_a_point_counts_once():
     cloud.xyz[1] = cloud.xyz[0]  # a file's own twins both need a label
     again = replace(cloud, xyz=cloud.xyz + 1e-9)
     with spill.Spill() as disk:
-        pieces = (cloud[:100], True), (again[:200], False), (cloud[150:], False)
-        store = Store([Part.of(c, None, 0.5, disk, own=own) for c, own in pieces], 0.5, disk)
+        pieces = cloud[:100], again[:200], cloud[150:]
+        own, *context = (Part.of(c, None, 0.5, disk, source=n) for n, c in enumerate(pieces))
+        store = Store([own], 0.5, disk, context=context)
         found, _ = store.read(Box(-9, -9, 9, 9))
     np.testing.assert_array_equal(np.sort(found.fields["number"]), np.arange(300))
 

@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from pcseg.cloud import Cloud
+from pcseg.core.cloud import Cloud
 from pcseg.runtime.loading import read_model
 from pcseg.scene import terrain, walls
 from pcseg.scene.features import point_features
 from pcseg.scene.ground import Ground
 from pcseg.scene.scene import Scene
 from pcseg.scene.store import Store
-from pcseg.scene.synthetic import generate_scene
 from pcseg.scene.tiling import tiles
+from pcseg.synthetic import generate_scene
 
 
 def surfaces(floor):

@@ -6,6 +6,7 @@ from typing import BinaryIO
 
 import numpy as np
 
+from pcseg.core.spill import Spill
 from pcseg.io.converted.pcd import read_pcd
 from pcseg.io.converted.table import Table, read_pts, read_xyz
 from pcseg.io.ply.header import declaration
@@ -16,10 +17,12 @@ _READERS = {".pcd": read_pcd, ".pts": read_pts, ".xyz": read_xyz}
 
 
 class ConvertedScan(PlyScan):
-    def __init__(self, path: Path, file: BinaryIO, options: ReadOptions) -> None:
+    def __init__(
+        self, path: Path, file: BinaryIO, options: ReadOptions, spill: Spill | None
+    ) -> None:
         with file:
             table = _READERS[path.suffix.lower()](file)
-        super().__init__(path, _as_ply(table), options)
+        super().__init__(path, _as_ply(table), options, spill)
 
     def _format_name(self) -> str:
         return self.path.suffix[1:].upper()

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from pcseg.cloud import Cloud
-from pcseg.errors import PcsegError
+from pcseg.core.cloud import Cloud
+from pcseg.core.errors import PcsegError
+from pcseg.core.safe import atomic_write
 from pcseg.io.paths import LAS_SUFFIXES
-from pcseg.safe import atomic_write
 
 _SCALE = 0.001
 _UTM_31_NORTH = 32631

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcseg.cloud import Cloud
+from pcseg.core.cloud import Cloud
 from pcseg.io.faults import Fault
 from pcseg.io.las.header import Header
 from pcseg.io.streams import blocks, column

@@ -6,11 +6,11 @@ from typing import BinaryIO, cast
 
 import numpy as np
 
-from pcseg.cloud import PART_POINTS
+from pcseg.core.cloud import PART_POINTS
+from pcseg.core.spill import Joined, Spill
 from pcseg.io.las.decode import decode
 from pcseg.io.las.layout import Layout
 from pcseg.io.streams import Spans, blocks, read_at, read_rows
-from pcseg.spill import Joined, Spill
 
 _SPOT_CHECKS = 64
 

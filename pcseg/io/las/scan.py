@@ -8,8 +8,11 @@ from typing import BinaryIO
 
 import numpy as np
 
-from pcseg.cloud import Cloud
-from pcseg.errors import PcsegError
+from pcseg.core.cloud import Cloud
+from pcseg.core.errors import PcsegError
+from pcseg.core.fields import plain_name
+from pcseg.core.progress import Advance
+from pcseg.core.spill import Spill
 from pcseg.io.faults import Fault, reading
 from pcseg.io.las import extra, points
 from pcseg.io.las.layout import read_layout, stated_references
@@ -18,7 +21,6 @@ from pcseg.io.las.writer import Writer
 from pcseg.io.paths import LAS_SUFFIXES, is_named_copc
 from pcseg.io.scan import (
     NO_CODE,
-    Advance,
     Codes,
     Fields,
     FieldTypes,
@@ -26,7 +28,6 @@ from pcseg.io.scan import (
     ReadOptions,
     Scan,
     extremes,
-    plain_name,
     whole_numbers,
 )
 from pcseg.io.streams import widened
@@ -37,11 +38,13 @@ class LasScan(Scan):
     has_labels = True
     output_suffixes = LAS_SUFFIXES
 
-    def __init__(self, path: Path, file: BinaryIO, options: ReadOptions) -> None:
+    def __init__(
+        self, path: Path, file: BinaryIO, options: ReadOptions, spill: Spill | None
+    ) -> None:
         self._layout = read_layout(file)
         self._header = self._layout.header
         stated = stated_references(file, self._layout)
-        super().__init__(path, file, self._header.count, stated, options)
+        super().__init__(path, file, self._header.count, stated, options, spill)
         self._records = Records(file, self._layout, self.spill)
         self._numbers = extra.number_slots(self._header)
         by_name = {plain_name(slot.name): slot for slot in reversed(self._numbers)}

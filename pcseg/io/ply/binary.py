@@ -6,10 +6,10 @@ from typing import BinaryIO
 
 import numpy as np
 
+from pcseg.core.progress import Advance
 from pcseg.io.faults import damaged, wrong_count
 from pcseg.io.ply.body import Block, Body, Edit, RaggedBody, gather
 from pcseg.io.ply.header import Element, Header
-from pcseg.io.scan import Advance
 from pcseg.io.streams import (
     BLOCK_BYTES,
     Spans,

@@ -6,8 +6,9 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
+from pcseg.core.progress import Advance
 from pcseg.io.ply.header import Header
-from pcseg.io.scan import Advance, Column
+from pcseg.io.scan import Column
 
 
 class Edit(NamedTuple):

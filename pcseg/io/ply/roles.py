@@ -1,8 +1,8 @@
 """Which vertex property means what, under the names that common programs use."""
 
+from pcseg.core.fields import plain_name
 from pcseg.io.faults import Fault
 from pcseg.io.ply.header import Element
-from pcseg.io.scan import plain_name
 
 _NAMES = {
     "x": ("x",),

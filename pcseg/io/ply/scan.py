@@ -8,7 +8,10 @@ from typing import BinaryIO
 
 import numpy as np
 
-from pcseg.cloud import PART_POINTS, Cloud
+from pcseg.core.cloud import PART_POINTS, Cloud
+from pcseg.core.fields import plain_name
+from pcseg.core.progress import Advance
+from pcseg.core.spill import Spill
 from pcseg.io.faults import Fault
 from pcseg.io.ply.binary import binary_body
 from pcseg.io.ply.body import Edit
@@ -17,7 +20,6 @@ from pcseg.io.ply.roles import find_roles, is_measurement
 from pcseg.io.ply.text import TextBody
 from pcseg.io.scan import (
     NO_CODE,
-    Advance,
     Codes,
     Column,
     Fields,
@@ -27,7 +29,6 @@ from pcseg.io.scan import (
     Scan,
     check_fillable,
     extremes,
-    plain_name,
     whole_numbers,
 )
 from pcseg.io.streams import copy_range, size_of
@@ -39,7 +40,9 @@ class PlyScan(Scan):
     asprs = False
     output_suffixes = (".ply",)
 
-    def __init__(self, path: Path, file: BinaryIO, options: ReadOptions) -> None:
+    def __init__(
+        self, path: Path, file: BinaryIO, options: ReadOptions, spill: Spill | None
+    ) -> None:
         self._header = header = read_header(file)
         self._properties = header.vertex.properties
         self._roles = find_roles(header.vertex, options.label_field)
@@ -52,7 +55,7 @@ class PlyScan(Scan):
         places = {plain_name(known.name): place for place, known in self._numbers.items()}
         self._wanted = {n: places[plain_name(n)] for n in options.fields if plain_name(n) in places}
         self.has_labels = "codes" in self._roles
-        super().__init__(path, file, header.vertex.count, [], options)
+        super().__init__(path, file, header.vertex.count, [], options, spill)
 
     def _format_name(self) -> str:
         return "PLY, " + self._header.encoding.replace("_", " ").replace("ascii", "text")

@@ -16,6 +16,8 @@ def with_earthworks(crop: Crop, rng: np.random.Generator) -> Crop:
 
 def _earthwork(along: np.ndarray, across: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     kinds = _embankment, _embankment, _terraces, _terraces, _ridge, _platforms, _knoll, _cliff
+    if rng.random() < 0.25:
+        return (_quarry if rng.random() < 0.65 else _stockpiles)(along, across, rng)
     kind, sign = kinds[rng.integers(len(kinds))], rng.choice([1, 1, 1, -1])
     if kind is _platforms:
         return kind(along, across, rng) * sign
@@ -71,3 +73,25 @@ def _knoll(along: np.ndarray, across: np.ndarray, rng: np.random.Generator) -> n
     distance = np.hypot(along * rng.uniform(0.3, 1), across)
     height, slope = rng.uniform(1.5, 4.5) ** 2, rng.uniform(0.4, 1.5)
     return np.clip(height - (distance - rng.uniform(0, 30)) * slope, 0, height)
+
+
+def _quarry(along: np.ndarray, across: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A pit with benches. Its rim is as sheer as a building's, and it is ground on both sides."""
+    rise, tread, benches = rng.uniform(3, 16), rng.uniform(4, 18), rng.integers(1, 5)
+    radius, squareness = rng.uniform(5, 45) + benches * tread, rng.uniform(2, 6)
+    along = along * rng.uniform(0.5, 1) + radius * rng.uniform(0, 1)
+    inward = radius - (np.abs(along) ** squareness + np.abs(across) ** squareness) ** (
+        1 / squareness
+    )
+    inward += rng.uniform(0, 3) * np.sin(along / rng.uniform(4, 15) + np.sin(across / 9))
+    level, onward = np.divmod(np.clip(inward, 0, benches * tread), tread)
+    return -(level * rise + np.minimum(onward * rng.uniform(2, 12), rise))
+
+
+def _stockpiles(along: np.ndarray, across: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Heaps, at the slope at which gravel rests."""
+    heights = np.zeros_like(along)
+    for x, y in rng.normal(0, 18, (rng.integers(1, 6), 2)):
+        distance = np.hypot(np.maximum(np.abs(along - x) - rng.exponential(4), 0), across - y)
+        heights = np.maximum(heights, rng.uniform(1.5, 13) - distance * rng.uniform(0.5, 0.85))
+    return heights

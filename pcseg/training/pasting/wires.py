@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pcseg.scene.synthetic import power_lines
+from pcseg.synthetic import power_lines
 from pcseg.training.crop import Crop, Relief
 
 

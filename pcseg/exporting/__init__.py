@@ -1,0 +1,1 @@
+"""From a checkpoint to a model file and a TensorRT engine."""

@@ -1,0 +1,26 @@
+"""What a card can ask for, and how far each looks. Their meanings never change: a better one
+gets a new name. A reach is in cells of the card's grid."""
+
+from typing import Literal, NamedTuple
+
+Feature = Literal["heights", "returns", "walls", "relief"]
+Before = Literal["gross_noise"]  # steps before the network
+After = Literal["walled_buildings"]  # steps after it
+
+SHAPE_COLUMNS = 6  # of each cell
+OFFSET_COLUMNS = 3  # of each point, from its cell
+FIELD_COLUMNS = 2  # the value, and whether there is one
+
+
+class Declaration(NamedTuple):
+    columns: int
+    reach: int
+
+
+FEATURES: dict[Feature, Declaration] = {
+    "heights": Declaration(columns=5, reach=416),
+    "returns": Declaration(columns=3, reach=0),
+    "walls": Declaration(columns=3, reach=416),
+    "relief": Declaration(columns=3, reach=16),
+}
+STEP_REACH: dict[Before | After, int] = {"gross_noise": 16, "walled_buildings": 128}

@@ -1,0 +1,81 @@
+"""From a scan or a cloud to the parts of a store."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+
+from pcseg.core import asprs
+from pcseg.core.cloud import Cloud
+from pcseg.core.parallel import map_ahead
+from pcseg.core.progress import Progress
+from pcseg.core.spill import Spill
+from pcseg.io import Scan
+from pcseg.model.card import Card
+from pcseg.prediction.domain import remarks
+from pcseg.scene.fields import rescaling, usable_values
+from pcseg.scene.part import BYTES_PER_POINT, Part
+from pcseg.scene.scene import SAMPLE_POINTS
+
+# What of a part the network may see: the part itself, and which of its points are usable.
+View = Callable[[Cloud], tuple[Cloud, np.ndarray | None]]
+ViewOf = Callable[[Scan, Card], View]
+
+
+def usual_view(card: Card, *, las: bool, labelled: bool) -> View:
+    def view(cloud: Cloud) -> tuple[Cloud, np.ndarray]:
+        if not labelled and 0 in card.codes:
+            # A point that gets no label keeps its code, which must then be none of the model's.
+            blank = np.full(len(cloud), max(255, max(card.codes) + 1), np.int32)
+            cloud = replace(cloud, codes=blank)
+        return cloud, cloud.is_trusted(asprs.noise_codes(las=las))
+
+    return view
+
+
+def scan_view(scan: Scan, card: Card) -> View:
+    return usual_view(card, las=scan.asprs, labelled=scan.has_labels)
+
+
+def read_scan(
+    scan: Scan, card: Card, view: View, threads: int | None, progress: Progress
+) -> list[Part]:
+    def pack(cloud: Cloud) -> Part:
+        cloud, usable = view(cloud)
+        return Part.of(
+            cloud, usable, card.grid_size, scan.spill, source=scan.path, sample_share=share
+        )
+
+    share = SAMPLE_POINTS / max(scan.count, 1)
+    scan.spill.expect(scan.count * (BYTES_PER_POINT + 4 * len(card.fields)))
+    with progress.stage("Reading", scan.count) as advance:
+        parts = list(scan.map_parts(pack, threads, advance))
+    sample = Cloud.concatenate([part.sample for part in parts])
+    for note in chain(scan.notes, remarks(sample, scan.count, card)):
+        progress.note(f"{scan.path}: {note}")
+    _to_the_models_depth(parts, sample, card)
+    return parts
+
+
+def read_cloud(
+    cloud: Cloud, card: Card, view: View, spill: Spill, threads: int | None, progress: Progress
+) -> list[Part]:
+    def pack(part: Cloud) -> Part:
+        return Part.of(*view(part), card.grid_size, spill, sample_share=share)
+
+    share = SAMPLE_POINTS / max(len(cloud), 1)
+    parts = list(map_ahead(pack, cloud.parts(), threads))
+    for note in remarks(Cloud.concatenate([part.sample for part in parts]), len(cloud), card):
+        progress.note(note)
+    return parts
+
+
+def _to_the_models_depth(parts: list[Part], sample: Cloud, card: Card) -> None:
+    """Files that are labelled together may hold a field in 8 bits, in 16, or as a constant."""
+    for field in card.fields:
+        usual = usable_values(sample, field.name)
+        factor = rescaling(usual, field.name, field.centre) if len(usual) else np.nan
+        for part in parts if factor != 1 and field.name in sample.fields else ():
+            for cloud in part.read(), part.sample:
+                cloud.fields[field.name][:] *= factor

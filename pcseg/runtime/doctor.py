@@ -1,0 +1,56 @@
+"""What is installed, and which back ends really work."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib import metadata
+from typing import Literal
+
+from pcseg.core.errors import PcsegError
+from pcseg.core.paths import StrPath
+from pcseg.model.finding import find_model
+from pcseg.model.model_file import ModelFile
+from pcseg.runtime.backends import BACKENDS, start
+from pcseg.runtime.requirements import Unavailable
+
+# Each with the other names that it is published under.
+_PACKAGES = {
+    "pcseg": [],
+    "numba": [],
+    "onnxruntime": ["onnxruntime-gpu"],
+    "torch": [],
+    "onnxscript": [],
+    "triton": ["triton-windows"],
+    "tensorrt": ["tensorrt-cu13", "tensorrt-cu12"],
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    backend: str
+    state: Literal["works", "absent", "broken"]
+    detail: str
+
+
+def versions() -> dict[str, str | None]:
+    found: dict[str, str | None] = dict.fromkeys(_PACKAGES)
+    for package, aliases in _PACKAGES.items():
+        for name in package, *aliases:
+            with suppress(metadata.PackageNotFoundError):
+                found[package] = metadata.version(name) + ("" if name == package else f" ({name})")
+    return found
+
+
+def examine(model: StrPath | None = None) -> Iterator[Finding]:
+    """Run the model on a small scene with each back end, and compare with the CPU."""
+    loaded = ModelFile.read(path := find_model(model))
+    for backend in reversed(BACKENDS):
+        try:
+            runner, difference = start(backend, path, loaded)
+        except PcsegError as error:
+            yield Finding(
+                backend, "absent" if isinstance(error, Unavailable) else "broken", str(error)
+            )
+        else:
+            compared = f"{runner.name}, with logits within {difference:.0e} of the cpu back end's"
+            yield Finding(backend, "works", "" if backend == "cpu" else compared)

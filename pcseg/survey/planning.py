@@ -1,0 +1,109 @@
+"""Before a survey is labelled: where each file lies, which go together, and their rims."""
+
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from pcseg.core import asprs
+from pcseg.core.cloud import joined_bounds
+from pcseg.core.progress import Progress
+from pcseg.core.safe import writing
+from pcseg.io import ReadOptions, open_scan
+from pcseg.model.card import Card
+from pcseg.prediction.reach import Reach
+from pcseg.prediction.reading import ViewOf
+from pcseg.survey.group import Group
+from pcseg.survey.neighbours import Footprint, enclosing, find_neighbours, gather
+from pcseg.survey.rims import Rim, write_rim
+from pcseg.survey.workers import Workers, successes
+
+
+@contextmanager
+def groups(
+    sources: Collection[Path],
+    wanted: Collection[Path],
+    card: Card,
+    view_of: ViewOf,
+    reading: ReadOptions,
+    workers: Workers,
+    progress: Progress,
+    folder: Path | None,
+) -> Iterator[list[Group]]:
+    """Those that hold a wanted file. All the workers must see `folder`.
+
+    A file that cannot be placed is a group of its own, whose labelling will say what is wrong.
+    """
+    if len(sources) < 2 or not wanted:
+        yield [Group((path,)) for path in wanted]
+        return
+    footprints, neighbours = _place(sources, Reach.of(card), reading, workers, progress)
+    needed = [paths for paths in gather(footprints, neighbours) if set(paths) & set(wanted)]
+    around = {
+        paths: sorted({other for path in paths for other in neighbours[path]} - set(paths))
+        for paths in needed
+    }
+    bounds = {path: footprint.bounds for path, footprint in footprints.items()}
+    served: dict[Path, list[np.ndarray]] = {}
+    for paths, others in around.items():
+        for other in others:
+            served.setdefault(other, []).append(enclosing([bounds[path] for path in paths]))
+    with writing(folder or Path("The temporary folder")):
+        temporary = TemporaryDirectory(prefix=".pcseg-", dir=folder, ignore_cleanup_errors=True)
+    with temporary as name:
+        jobs = {
+            path: (Rim(Path(name, str(number)).absolute(), path), np.array(served[path]))
+            for number, path in enumerate(served)
+        }
+        written = workers.map(partial(write_rim, card, view_of, reading), jobs)
+        rims = successes(written, "Joining", len(jobs), progress)
+        yield [
+            Group(
+                paths,
+                [rims[other] for other in others if other in rims],
+                {path: bounds[path] for path in (*paths, *others)},
+            )
+            for paths, others in around.items()
+        ] + [Group((path,)) for path in wanted if path not in footprints]
+
+
+def _place(
+    sources: Collection[Path],
+    reach: Reach,
+    reading: ReadOptions,
+    workers: Workers,
+    progress: Progress,
+) -> tuple[Mapping[Path, Footprint], dict[Path, list[Path]]]:
+    def footprints_of(paths: Collection[Path], *, stated: bool) -> dict[Path, Footprint | None]:
+        placed = workers.map(partial(_footprint, reading, stated), {path: path for path in paths})
+        return successes(placed, "Placing", len(paths), progress)
+
+    found: dict[Path, Footprint | None] = {}
+    alone = sources
+    # Without a CRS, bounds decide what is one scene, so a stale header must not part its files.
+    for stated in True, False:
+        found |= footprints_of(alone, stated=stated)
+        footprints = {path: footprint for path in sources if (footprint := found.get(path))}
+        neighbours = find_neighbours(footprints, reach.margin, reach.terrain)
+        alone = [path for path, own in footprints.items() if not (own.frame or neighbours[path])]
+        if len(alone) < 2:
+            return footprints, neighbours
+    progress.note(
+        f"{len(alone):,} files with no CRS overlap or lie apart, so each is labelled alone. "
+        "If they are tiles of one scene, --crs joins them."
+    )
+    return footprints, neighbours
+
+
+def _footprint(
+    reading: ReadOptions, stated: bool, path: Path, threads: int | None
+) -> Footprint | None:
+    with open_scan(path, reading) as scan:
+        frame, noise = scan.frame(), asprs.noise_codes(las=scan.asprs)
+        if (bounds := scan.stated_bounds() if stated else None) is None:
+            parts = scan.map_parts(lambda part: part[part.is_trusted(noise)].bounds, threads)
+            bounds = joined_bounds(parts)[:, :2].ravel()
+    return Footprint(frame, bounds, scan.count) if np.isfinite(bounds).all() else None
