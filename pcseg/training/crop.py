@@ -85,8 +85,9 @@ class Relief:
     """The lowest and the highest point in each pixel. Outside the points, both are infinite."""
 
     def __init__(self, xyz: np.ndarray, pixel_size: float) -> None:
-        self._size, self._corner = pixel_size, xyz[:, :2].min(axis=0) - pixel_size
-        self._shape = ((xyz[:, :2].max(axis=0) - self._corner) / pixel_size).astype(int) + 2
+        low, high = np.transpose([(axis.min(), axis.max()) for axis in xyz.T[:2]])
+        self._size, self._corner = pixel_size, low - pixel_size
+        self._shape = ((high - self._corner) / pixel_size).astype(int) + 2
         pixels = self.pixels(xyz)
         self.floor = np.full(self._shape.prod(), np.inf)
         self.top = -self.floor

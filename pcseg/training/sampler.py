@@ -22,7 +22,7 @@ from pcseg.training.dataset import Example, generated_example
 from pcseg.training.labels import Allowed, role_sets
 from pcseg.training.pasting import check_pasting, paste
 
-_STEPS_PER_GENERATED_SCENE = 10
+_STEPS_PER_GENERATED_SCENE = 20
 _GENERATED_POOL = 48
 _TWIN_SHIFT = np.array([2, 2, 16])  # cells; small across, so that twins share most points
 
