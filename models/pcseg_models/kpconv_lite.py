@@ -18,7 +18,7 @@ _SIGMA = 1.5
 
 
 class LiteSettings(Settings):
-    widths: list[PositiveInt] = Field([32, 48, 64, 96, 128], min_length=1, max_length=8)
+    widths: list[PositiveInt] = Field([16, 32, 64, 96, 128], min_length=1, max_length=8)
     encoder_blocks: list[NonNegativeInt] = [1, 1, 2, 2, 2]
     decoder_blocks: list[NonNegativeInt] = [1, 1, 1, 1]
     kernel_points: int = Field(15, ge=1, le=128)
@@ -110,8 +110,7 @@ class Stage(nn.Module):
 
     def forward(self, features: Tensor, pyramid: list[Level]) -> Tensor:
         level, *rest = pyramid
-        has_blocks = self.encoder or (rest and self.decoder)
-        neighbourhood = self.kernel(level, level) if has_blocks else None
+        neighbourhood = self.kernel(level, level)
         features = self.embed(features)
         for block in self.encoder:
             features = block(features, neighbourhood)

@@ -25,13 +25,13 @@ def string_line(
     through: np.ndarray, heading: float, reach: float, ground: Ground, rng: np.random.Generator
 ) -> list[Strand]:
     """A distribution or a transmission line, which runs at least `reach` either way."""
-    high_voltage = rng.random() < 0.25
+    high_voltage = rng.random() < 0.3
     span = rng.uniform(150, 380) if high_voltage else rng.uniform(22, 70)
     height = rng.uniform(20, 42) if high_voltage else rng.uniform(6, 13)
     forward = np.array([math.cos(heading), math.sin(heading), 0])
     sideways = np.cross(_UP, forward)
     count = math.ceil(reach / span)
-    steps = np.arange(-count, count + 2) - rng.random() ** 2
+    steps = np.arange(-count, count + 2) - rng.random() ** (5 if high_voltage else 2)
     feet = np.r_[through, 0] + steps[:, None] * span * forward
     feet += rng.normal(0, 0.03 * span, (len(feet), 1)) * sideways
     feet[:, 2] = ground(feet)

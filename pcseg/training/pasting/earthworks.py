@@ -11,13 +11,16 @@ def with_earthworks(crop: Crop, rng: np.random.Generator) -> Crop:
     """A wide crop has room for several."""
     count = 1 + rng.integers(1 + int(crop.reach / _REACH_PER_WORK))
     plans = (crop.turned_plan(rng) for _ in range(count))
-    return crop.lifted(np.sum([_earthwork(along, across, rng) for along, across in plans], 0))
+    crop = crop.lifted(np.sum([_earthwork(along, across, rng) for along, across in plans], 0))
+    if rng.random() < 0.5:  # where the scan ends close behind it, high ground is most like a roof
+        crop = crop[np.abs(crop.turned_plan(rng)).max(axis=0) < crop.reach + rng.uniform(10, 70)]
+    return crop
 
 
 def _earthwork(along: np.ndarray, across: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     kinds = _embankment, _embankment, _terraces, _terraces, _ridge, _platforms, _knoll, _cliff
-    if rng.random() < 0.25:
-        return (_quarry if rng.random() < 0.65 else _stockpiles)(along, across, rng)
+    if rng.random() < 0.3:
+        return (_quarry if rng.random() < 0.8 else _stockpiles)(along, across, rng)
     kind, sign = kinds[rng.integers(len(kinds))], rng.choice([1, 1, 1, -1])
     if kind is _platforms:
         return kind(along, across, rng) * sign
