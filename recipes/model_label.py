@@ -17,7 +17,7 @@ import pcseg
 from pcseg.io import open_scan
 from pcseg.scene.ground import Ground
 from pcseg.scene.scene import Scene
-from pcseg.scene.store import Store
+from pcseg.scene.screening import store_cloud
 
 FORESTS = "us_appalachia", "us_florida", "us_hawaii"
 TOWNS = ("us_kentucky",)
@@ -29,7 +29,7 @@ _SURE = {BUILDING: 0.9, VEGETATION: 0.9, WIRE: 0.97}
 
 
 def heights_above_surveyed_ground(cloud: pcseg.Cloud) -> np.ndarray:
-    ground = Ground(Store.of(cloud, 0.5))
+    ground = Ground(store_cloud(cloud, 0.5))
     ground.add(Scene(cloud, 0.5), np.flatnonzero(cloud.codes == GROUND))
     ground.fill()
     return ground.heights(cloud.xyz)

@@ -23,7 +23,7 @@ from pcseg.model.class_map import ClassMap
 from pcseg.pictures import PICTURE_POINTS
 from pcseg.pictures.colours import Colour, colour_of
 from pcseg.scene.part import Part
-from pcseg.scene.store import Store
+from pcseg.scene.screening import store_parts
 
 if TYPE_CHECKING:
     from pcseg.evaluation.maps import Maps
@@ -55,7 +55,7 @@ class Tally:
             self._ranks[point_class.name] = (
                 rank if self._class_map.classes else point_class.codes[0]
             )
-        store, terrain = Store(parts, _GRID_SIZE, scan.spill, self._threads), TerrainError()
+        store, terrain = store_parts(parts, _GRID_SIZE, scan.spill, self._threads), TerrainError()
         possible = {true: meanings.possible(true) for true, _ in pairs}
         if true_ground := {
             true

@@ -47,6 +47,7 @@ class PointClass(Strict):
     role: Role | None = None  # a card has one for each class; a config may leave it open
     height_limits: list[float] = []
     least_odds: float = Field(default=1, ge=1)  # against the next best class, to be chosen
+    surveyed: bool = False  # LAS points that come with its codes keep them
 
     @model_validator(mode="after")
     def _limits_separate_the_codes(self) -> Self:

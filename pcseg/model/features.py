@@ -1,11 +1,11 @@
 """What a card can ask for, and how far each looks. Their meanings never change: a better one
 gets a new name. A reach is in cells of the card's grid."""
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 Feature = Literal["heights", "returns", "walls", "relief"]
 Before = Literal["gross_noise"]  # steps before the network
-After = Literal["walled_buildings"]  # steps after it
+After = Literal["buildings", "ground", "wires", "water", "bridges"]  # checks after it
 
 SHAPE_COLUMNS = 6  # of each cell
 OFFSET_COLUMNS = 3  # of each point, from its cell
@@ -23,4 +23,4 @@ FEATURES: dict[Feature, Declaration] = {
     "walls": Declaration(columns=3, reach=416),
     "relief": Declaration(columns=3, reach=16),
 }
-STEP_REACH: dict[Before | After, int] = {"gross_noise": 16, "walled_buildings": 128}
+STEP_REACH: dict[Before | After, int] = {"gross_noise": 32, **dict.fromkeys(get_args(After), 128)}

@@ -9,10 +9,11 @@ from pcseg.model.roles import TERRAIN
 from pcseg.prediction.extras import HEIGHT, certainty_fields, field_names
 from pcseg.prediction.logits import Answer, best_classes, map_logits
 from pcseg.prediction.options import Options
+from pcseg.prediction.overview import Overview
 from pcseg.prediction.reach import labelled_blocks
 from pcseg.runtime import Runner
 from pcseg.scene.ground import Ground
-from pcseg.scene.store import Store
+from pcseg.scene.store import Store, Window
 from pcseg.scene.tiling import tiles
 
 NO_CLASS = 255
@@ -30,15 +31,33 @@ class Classes:
             for name in field_names(card, self._extras)
         }
         self.ground = Ground(store)
+        # What the checks need.
+        self.runners_up = store.spill.full((store.slots if card.after else 0,), 0, np.uint8)
+        self.overview = Overview(store, card) if card.after else None
 
     def record(self, answer: Answer) -> int:
         window, rows, logits = answer
-        slots, numbers = window.slots.take(rows), best_classes(logits, self.card)
+        slots, (numbers, runners_up) = window.slots.take(rows), best_classes(logits, self.card)
         self.numbers()[slots] = numbers
         for name, values in certainty_fields(logits, numbers, self.card, self._extras):
             self.fields[name]()[slots] = values
-        self.ground.add(window.scene, rows[has_code(numbers, self.card.classes_of(*TERRAIN))])
+        self._set_ground(window, rows, numbers)
+        if self.overview:
+            self.runners_up()[slots] = runners_up
+            self.overview.add(window.scene, rows, numbers)
         return len(rows)
+
+    def overrule(self, window: Window, numbers: np.ndarray) -> None:
+        """Give other classes to some of the window's points."""
+        changed = window.slots[numbers != self.numbers()[window.slots]]
+        self.numbers()[window.slots] = numbers
+        if confidence := self.fields.get("confidence"):  # no other class can have had more
+            confidence()[changed] = np.minimum(was := confidence()[changed], 1 - was)
+        self.ground.clear(window.scene)
+        self._set_ground(window, np.arange(len(numbers), dtype=np.uint32), numbers)
+
+    def _set_ground(self, window: Window, rows: np.ndarray, numbers: np.ndarray) -> None:
+        self.ground.add(window.scene, rows[has_code(numbers, self.card.classes_of(*TERRAIN))])
 
 
 def infer(store: Store, runner: Runner, options: Options, progress: Progress) -> Classes:

@@ -67,7 +67,7 @@ def predict(
     target = Path(output) if output else default_output(Path(source))
     with open_scan(Path(source), reading.for_model(card)) as scan:
         check_output(scan, target, card, options, overwrite=overwrite)
-        parts = read_scan(scan, card, scan_view(scan, card), options.threads, progress)
+        parts = read_scan(scan, card, scan_view(options, scan, card), options.threads, progress)
         labelling = label_scene(parts, (), scan.spill, runner, options, progress)
         return write_scan(scan, target, parts, labelling, options, progress)
 
@@ -81,7 +81,7 @@ def _label_points(
 ) -> Labels:
     las = isinstance(points, Cloud)
     cloud = (points if isinstance(points, Cloud) else Cloud.from_xyz(points)).checked()
-    view = usual_view(runner.card, las=las, labelled=las)
+    view = usual_view(runner.card, options, las=las, labelled=las)
     with Spill(temp_dir) as spill:
         stored = read_cloud(cloud, runner.card, view, spill, options.threads, progress)
         labelling = label_scene(stored, (), spill, runner, options, progress)

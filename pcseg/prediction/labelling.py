@@ -13,7 +13,9 @@ from pcseg.model.roles import TERRAIN
 from pcseg.prediction.classes import NO_CLASS, Classes
 from pcseg.prediction.extras import HEIGHT, field_names
 from pcseg.prediction.options import Options
+from pcseg.scene.noise import HIGH, LOW
 from pcseg.scene.part import Part
+from pcseg.scene.screening import LONELY
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class Labelling:
         self._bands = _bands(self.card, options)
         self._codes = np.zeros(NO_CLASS + 1, code_type(self.card))
         self._codes[: len(self.card.classes)] = [c.codes[0] for c in self.card.classes]
-        for repeats in classes.store.repeats:
+        for repeats in reversed(classes.store.repeats):  # a stand-in may be a repeat itself
             slots, originals = repeats()
             for column in classes.numbers, classes.store.aside, *classes.fields.values():
                 column()[slots] = column()[originals]
@@ -84,13 +86,14 @@ class Labelling:
         if HEIGHT in options.extras:
             fields[HEIGHT] = classes.ground.heights(cloud.xyz)
         kept = numbers == NO_CLASS
-        for found, code in _noise_codes(self.card).items():
-            noise = classes.store.aside()[span] == found
-            codes[noise], kept[noise] = code, False
+        if (reasons := classes.store.aside()[span]).any():
+            for reason, code in _codes_aside(self.card).items():
+                rows = np.flatnonzero(reasons == reason)
+                codes[rows], kept[rows] = code, False
         kept |= has_code(cloud.codes, options.keep)
-        if las and not options.reclassify_all and not options.write_to:
-            unlabelled = asprs.NEVER_CLASSIFIED, asprs.UNCLASSIFIED
-            kept |= ~has_code(cloud.codes, [*unlabelled, *self.card.codes])
+        if las and options.keeps_other_codes:
+            replaced = [code for c in self.card.classes if not c.surveyed for code in c.codes]
+            kept |= ~has_code(cloud.codes, [asprs.NEVER_CLASSIFIED, asprs.UNCLASSIFIED, *replaced])
         np.copyto(codes, cloud.codes, where=kept)
         fields = {options.prefix + name: values for name, values in fields.items()}
         return LabelledPart(cloud, Labels(codes, kept, fields), part.rows())
@@ -110,10 +113,13 @@ def _bands(card: Card, options: Options) -> dict[tuple[int, ...], list[float]]:
     return bands
 
 
-def _noise_codes(card: Card) -> dict[int, int]:
-    """What to write for low and for high gross noise. Never a code that means something else."""
+def _codes_aside(card: Card) -> dict[int, int]:
+    """What to write for each reason to be set aside. Never a code that means something else."""
+    codes = {code: code for code in asprs.NOISE if code not in card.codes}
     for number in card.classes_of("noise")[:1]:
-        codes = card.classes[number].codes
-        high = codes[-1] if card.classes[number].height_limits else codes[0]
-        return dict(zip(asprs.NOISE, (codes[0], high), strict=True))
-    return {code: code for code in asprs.NOISE if code not in card.codes}
+        noise = card.classes[number]
+        codes = {LOW: noise.codes[0], HIGH: noise.codes[-1 if noise.height_limits else 0]}
+    for number in card.classes_of("other"):
+        if card.classes[number].codes[0] == asprs.UNCLASSIFIED:
+            codes[LONELY] = asprs.UNCLASSIFIED
+    return codes

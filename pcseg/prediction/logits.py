@@ -10,11 +10,13 @@ import numpy as np
 
 from pcseg.core.parallel import in_background, map_ahead
 from pcseg.model.card import Card
+from pcseg.model.roles import TERRAIN
 from pcseg.runtime import Runner, TooLarge
 from pcseg.scene.blocks import Box
 from pcseg.scene.inputs import Tile, network_inputs, prepare_tile
 from pcseg.scene.store import Store, Window
 from pcseg.scene.tiling import BATCH_TILES, batches
+from pcseg_plugins.cpu.jit import exact_kernel, index
 
 Result = TypeVar("Result")
 
@@ -62,14 +64,41 @@ def map_logits(
     return map_ahead(use, chain.from_iterable(answers), threads)
 
 
-def best_classes(logits: np.ndarray, card: Card) -> np.ndarray:
-    """One class at a time, because `argmax` is several times slower on a short last axis."""
-    best, classes = np.full(len(logits), -np.inf, np.float32), np.zeros(len(logits), np.uint8)
-    for number, point_class in enumerate(card.classes):
-        scores = logits[:, number] - math.log(point_class.least_odds)
-        np.maximum(classes, (scores > best) * np.uint8(number), out=classes)
-        np.maximum(best, scores, out=best)
-    return classes
+def best_classes(logits: np.ndarray, card: Card) -> tuple[np.ndarray, np.ndarray]:
+    """Each point's class, and its runner-up: the best that is of another kind."""
+    handicaps = np.array([math.log(c.least_odds) for c in card.classes], np.float32)
+    kinds = [TERRAIN if c.role in TERRAIN else number for number, c in enumerate(card.classes)]
+    best, second = np.empty((2, len(logits)), np.uint8)
+    _choose(
+        np.ascontiguousarray(logits),
+        handicaps,
+        np.array(list(map(kinds.index, kinds))),
+        best,
+        second,
+    )
+    return best, second
+
+
+@exact_kernel
+def _choose(
+    logits: np.ndarray,
+    handicaps: np.ndarray,
+    kinds: np.ndarray,
+    best: np.ndarray,
+    second: np.ndarray,
+) -> None:
+    lowest = np.float32(-np.inf)
+    for i in range(len(logits)):
+        top, chosen, rival = lowest, index(0), index(0)
+        for number in range(index(len(kinds))):
+            score = logits[i, number] - handicaps[number]
+            top, chosen = max(top, score), number if score > top else chosen
+        top = lowest
+        for number in range(index(len(kinds))):
+            score = logits[i, number] - handicaps[number]
+            score = lowest if kinds[number] == kinds[chosen] else score
+            top, rival = max(top, score), number if score > top else rival
+        best[i], second[i] = chosen, rival
 
 
 def _run(runner: Runner, batch: list[_Prepared]) -> list[Answer]:

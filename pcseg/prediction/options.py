@@ -23,6 +23,11 @@ class Options:
     tta: int = 1  # passes to average, each rotated and shifted
     preview: bool = False  # also draw the result, as the output's name plus .png
 
+    @property
+    def keeps_other_codes(self) -> bool:
+        """Whether a LAS point keeps a code that is not the model's to give."""
+        return not (self.reclassify_all or self.write_to)
+
     def __post_init__(self) -> None:
         if self.tile_size is not None and not 0 < self.tile_size < float("inf"):
             raise PcsegError(f"The tile size is {self.tile_size}. Give a length above 0 metres.")

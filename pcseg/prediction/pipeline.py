@@ -11,6 +11,7 @@ from pcseg.prediction.labelling import Labelling
 from pcseg.prediction.options import Options
 from pcseg.runtime import Runner
 from pcseg.scene.part import Part
+from pcseg.scene.screening import store_parts
 from pcseg.scene.store import Store
 
 
@@ -33,6 +34,6 @@ def store(
     parts: Sequence[Part], context: Sequence[Part], card: Card, spill: Spill, threads: int | None
 ) -> Store:
     without_noise = "gross_noise" in card.before
-    return Store(
+    return store_parts(
         parts, card.grid_size, spill, threads, context=context, without_noise=without_noise
     )

@@ -7,13 +7,14 @@ from itertools import chain
 import numpy as np
 
 from pcseg.core import asprs
-from pcseg.core.cloud import Cloud
+from pcseg.core.cloud import Cloud, has_code
 from pcseg.core.parallel import map_ahead
 from pcseg.core.progress import Progress
 from pcseg.core.spill import Spill
 from pcseg.io import Scan
 from pcseg.model.card import Card
 from pcseg.prediction.domain import remarks
+from pcseg.prediction.options import Options
 from pcseg.scene.fields import rescaling, usable_values
 from pcseg.scene.part import BYTES_PER_POINT, Part
 from pcseg.scene.scene import SAMPLE_POINTS
@@ -23,19 +24,24 @@ View = Callable[[Cloud], tuple[Cloud, np.ndarray | None]]
 ViewOf = Callable[[Scan, Card], View]
 
 
-def usual_view(card: Card, *, las: bool, labelled: bool) -> View:
+def usual_view(card: Card, options: Options, *, las: bool, labelled: bool) -> View:
+    own_codes = [code for code in card.codes if code >= asprs.USER_DEFINED]
+
     def view(cloud: Cloud) -> tuple[Cloud, np.ndarray]:
         if not labelled and 0 in card.codes:
             # A point that gets no label keeps its code, which must then be none of the model's.
             blank = np.full(len(cloud), max(255, max(card.codes) + 1), np.int32)
             cloud = replace(cloud, codes=blank)
-        return cloud, cloud.is_trusted(asprs.noise_codes(las=las))
+        usable = cloud.is_trusted(asprs.noise_codes(las=las))
+        if las and options.keeps_other_codes:  # a survey's own codes often mark its artefacts
+            usable &= (cloud.codes < asprs.USER_DEFINED) | has_code(cloud.codes, own_codes)
+        return cloud, usable
 
     return view
 
 
-def scan_view(scan: Scan, card: Card) -> View:
-    return usual_view(card, las=scan.asprs, labelled=scan.has_labels)
+def scan_view(options: Options, scan: Scan, card: Card) -> View:
+    return usual_view(card, options, las=scan.asprs, labelled=scan.has_labels)
 
 
 def read_scan(

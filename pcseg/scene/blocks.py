@@ -67,12 +67,12 @@ class Blocks:
         blocks = np.minimum(self.keys.searchsorted(keys), len(self.keys) - 1)
         return np.where(self.keys.take(blocks) == keys, blocks, -1)
 
-    def raster(self, values: np.ndarray, box: Box) -> tuple[np.ndarray, Box]:
+    def raster(self, values: np.ndarray, box: Box, empty: float = np.inf) -> tuple[np.ndarray, Box]:
         """One image of the blocks' pixels, and the occupied part of the box, which it covers."""
         blocks, side = self.blocks_in(box), PIXELS_PER_BLOCK
         box = Box.around(self.positions[blocks])
         x, y = (self.positions[blocks] - box[:2]).T
-        image = np.full((box.x1 - box.x0, side, box.y1 - box.y0, side), np.inf, np.float32)
+        image = np.full((box.x1 - box.x0, side, box.y1 - box.y0, side), empty, values.dtype)
         image[x, :, y, :] = values[blocks].reshape(-1, side, side)
         return image.reshape(len(image) * side, -1), box
 

@@ -24,13 +24,19 @@ class Ground:
 
     def add(self, scene: Scene, rows: np.ndarray) -> None:
         """These points are all the ground of their blocks. Threads may add other blocks."""
-        pixels = scene.block_of_point[rows] * PIXELS_PER_BLOCK**2 + scene.pixel_of_point[rows]
-        counts = np.bincount(pixels)
-        seen = np.flatnonzero(counts)
-        blocks, within = np.divmod(seen, PIXELS_PER_BLOCK**2)
-        blocks = self._store.keys.searchsorted(scene.keys)[blocks]
-        sums = np.bincount(pixels, scene.cloud.xyz[rows, 2])
-        self.levels()[blocks, within] = sums[seen] / counts[seen]
+        levels = _mean_heights(
+            scene.cloud.xyz,
+            scene.block_of_point,
+            scene.pixel_of_point,
+            rows.astype(np.uint32, copy=False),
+            len(scene.keys),
+        )
+        seen = np.flatnonzero((levels < np.inf).any(axis=1))
+        self.levels()[self._store.keys.searchsorted(scene.keys[seen])] = levels[seen]
+
+    def clear(self, scene: Scene) -> None:
+        """Forget the ground of the scene's blocks."""
+        self.levels()[self._store.keys.searchsorted(scene.keys)] = np.inf
 
     def fill(self, threads: int | None = None) -> None:
         run_all(self._fill, tiles(self._store.near_own(), points=2**62), threads)
@@ -56,6 +62,22 @@ class Ground:
         x, y = (store.positions[blocks] - covered[:2]).T * side
         squares = sliding_window_view(padded, (_PADDED, _PADDED))[x, y]
         self._surface()[blocks] = squares.reshape(len(blocks), -1)
+
+
+@exact_kernel
+def _mean_heights(
+    xyz: np.ndarray, blocks: np.ndarray, pixels: np.ndarray, rows: np.ndarray, count: int
+) -> np.ndarray:
+    sums = np.zeros((count, PIXELS_PER_BLOCK**2, 2))
+    for row in rows:
+        sums[index(blocks[row]), pixels[row], 0] += xyz[row, 2]
+        sums[index(blocks[row]), pixels[row], 1] += 1
+    means = np.empty(sums.shape[:2], np.float32)
+    for block in range(count):
+        for pixel in range(PIXELS_PER_BLOCK**2):
+            total, points = sums[block, pixel, 0], sums[block, pixel, 1]
+            means[block, pixel] = total / points if points else np.inf
+    return means
 
 
 def _filled(image: np.ndarray) -> np.ndarray:

@@ -20,10 +20,10 @@ def group(keys: np.ndarray, expected: int) -> tuple[np.ndarray, np.ndarray]:
     return found[1][order], groups
 
 
-def first_at_same_place(xyz: np.ndarray) -> np.ndarray:
-    """For each point, the first that shares its place to the millimetre."""
+def first_in_voxel(xyz: np.ndarray, size: float) -> np.ndarray:
+    """For each point, the first that lies in the same cube of this size."""
     # The odd offset keeps points on a lattice of millimetres, or tenths, away from the rounding.
-    x, y, z = np.floor(xyz.T * 1000 + 0.537).astype(np.int64).view(np.uint64) * _HASH[:, None]
+    x, y, z = np.floor(xyz.T / size + 0.537).astype(np.int64).view(np.uint64) * _HASH[:, None]
     keys, groups = ((x + y + z) >> 1).view(np.int64), np.empty(len(xyz), np.int32)
     _number_by_first_sight(keys, max(4, len(xyz).bit_length() + 1), groups)
     return np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1))[groups]

@@ -7,23 +7,18 @@ of each part, and results find their way back to the file's order one part at a 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import accumulate, groupby
-from typing import Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from pcseg.core.cloud import Cloud
-from pcseg.core.parallel import map_ahead
 from pcseg.core.spill import Spill, Spilled
 from pcseg.scene.blocks import PIXELS_PER_BLOCK, Blocks, Box
-from pcseg.scene.grouping import first_at_same_place, group
-from pcseg.scene.noise import gross_noise
+from pcseg.scene.grouping import group
 from pcseg.scene.part import Part
-from pcseg.scene.scene import Scene, lower_floors
-from pcseg.scene.tiling import tiles
+from pcseg.scene.scene import Scene
 
 Thin = Callable[[np.ndarray], np.ndarray]  # takes some rows out
-
-REPEAT = 255  # as a reason to be set aside: another file has the same point
 
 
 @dataclass(frozen=True)
@@ -35,47 +30,26 @@ class Window:
 class Store(Blocks):
     """Its parts are numbered through, in slots. Only the table of blocks stays in memory.
 
-    The `context` is of other files, whose labels are not wanted. A point that a second file
-    repeats is set aside, so that no window holds it. With `without_noise`, so is gross noise.
+    The `context` is of other files, whose labels are not wanted. `store_parts` makes one.
     """
 
     def __init__(
-        self,
-        parts: Iterable[Part],
-        grid_size: float,
-        spill: Spill,
-        threads: int | None = None,
-        *,
-        context: Iterable[Part] = (),
-        without_noise: bool = False,
+        self, parts: Iterable[Part], context: Iterable[Part], grid_size: float, spill: Spill
     ) -> None:
         self.own_parts, self.spill = list(parts), spill
         self.parts = [*self.own_parts, *context]
         files = [_merged(map(_table, run)) for _, run in groupby(self.parts, lambda p: p.source)]
         keys, counts = _merged(files)
         super().__init__(keys, counts, grid_size)
+        _, self.files_per_block = _merged(np.stack([keys, np.ones_like(keys)]) for keys, _ in files)
         *firsts, self.slots = accumulate((part.count for part in self.parts), initial=0)
         self.first_slots = dict(zip(self.parts, firsts, strict=True))
         self.has_returns = any(part.has_returns for part in self.parts)
         self.sample = Cloud.concatenate([part.sample for part in self.own_parts])
-        self.aside = spill.full((self.slots,), 0, np.uint8)  # why, or 0
         self._floors = self.new_raster()
-
-        _, holders = _merged(np.stack([keys, np.ones_like(keys)]) for keys, _ in files)
-        shared = self.only(holders > 1)
-        # Pairs of a repeat's slot and its original's.
-        self.repeats = list(
-            map_ahead(lambda box: self._set_repeats_aside(shared, box), tiles(shared), threads)
-        )
-        found = map_ahead(lambda box: self._screen(box, without_noise), tiles(self), threads)
-        # Only now, or a tile would find other noise after its neighbour's turn than before it.
-        for slots, kinds in [(spill.put(slots), spill.put(kinds)) for slots, kinds in found]:
-            self.aside()[slots()] = kinds()
-
-    @classmethod
-    def of(cls, cloud: Cloud, grid_size: float) -> Self:
-        spill = Spill()
-        return cls([Part.of(cloud, None, grid_size, spill)], grid_size, spill, threads=1)
+        self.in_use = np.ones(len(keys), np.bool_)  # of each block
+        self.aside = spill.full((self.slots,), 0, np.uint8)  # why no window holds a point, or 0
+        self.repeats: list[Spilled] = []  # the slots of such points, and of those that stand in
 
     @property
     def floors(self) -> np.ndarray:
@@ -86,11 +60,13 @@ class Store(Blocks):
         near = np.zeros(len(self.keys), np.bool_)
         for part in self.own_parts:
             near[self.blocks_in(part.box.grown(reach))] = True
-        return self.only(near)
+        return self.only(near & self.in_use)
 
-    def new_raster(self, side: int = PIXELS_PER_BLOCK) -> Spilled:
+    def new_raster(
+        self, side: int = PIXELS_PER_BLOCK, empty: float = np.inf, dtype: DTypeLike = np.float32
+    ) -> Spilled:
         """A square of empty pixels for each block."""
-        return self.spill.full((len(self.keys), side**2), np.inf, np.float32)
+        return self.spill.full((len(self.keys), side**2), empty, dtype)
 
     def read(
         self, box: Box, thin: Thin | None = None, keys: np.ndarray | None = None
@@ -109,30 +85,6 @@ class Store(Blocks):
     def window(self, box: Box, keys: np.ndarray | None = None) -> Window:
         cloud, slots = self.read(box, keys=keys)
         return Window(Scene(cloud, self.grid_size, whole=self), slots)
-
-    def _set_repeats_aside(self, shared: Blocks, box: Box) -> Spilled:
-        cloud, slots = self.read(box, keys=shared.keys[shared.blocks_in(box)])
-        numbers = {part.source: number for number, part in enumerate(self.parts)}
-        parts = np.searchsorted(list(self.first_slots.values()), slots, side="right") - 1
-        files = np.array([numbers[part.source] for part in self.parts])[parts]
-        originals = first_at_same_place(cloud.xyz)
-        rows = np.flatnonzero(files[originals] != files)  # a file's own twins both count
-        self.aside()[slots[rows]] = REPEAT
-        return self.spill.put(np.stack([slots[rows], slots[originals[rows]]]))
-
-    def _screen(self, box: Box, without_noise: bool) -> tuple[np.ndarray, np.ndarray]:
-        """Fill the box's floors, and give the slots and the codes of its noise."""
-        window = self.window(box.grown(without_noise))
-        scene, codes = window.scene, np.zeros(len(window.slots), np.uint8)
-        if without_noise:
-            codes = gross_noise(scene, box)
-        floors = np.full((len(scene.keys), PIXELS_PER_BLOCK**2), np.inf, np.float32)
-        blocks = np.where(codes, np.int32(-1), scene.block_of_point)
-        lower_floors(scene.cloud.xyz, blocks, scene.pixel_of_point, floors)
-        inside = scene.blocks_in(box)
-        self.floors[self.keys.searchsorted(scene.keys[inside])] = floors[inside]
-        rows = np.flatnonzero(codes)
-        return window.slots[rows], codes[rows]
 
 
 def _table(part: Part) -> np.ndarray:

@@ -6,11 +6,13 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from pcseg.model.card import TILE_POINTS
-from pcseg.scene.blocks import Blocks, Box
+from pcseg.scene.blocks import CELLS_PER_BLOCK, Blocks, Box
 
 TILE_BLOCKS = 48  # along a side; bounds the terrain raster where points are sparse
 BATCH_POINTS = 50_000
 BATCH_TILES = 64
+
+_BLOCK_CELLS = 4 * CELLS_PER_BLOCK**2
 
 
 def tiles(
@@ -18,13 +20,15 @@ def tiles(
 ) -> Iterator[Box]:
     """Halve the scene until every part is small enough. The cuts do not depend on the machine."""
     side = TILE_BLOCKS if tile_size is None else max(1, math.floor(tile_size / scene.block_size))
+    # Memory follows the cells more than the points, and a dense block has far fewer of those.
+    loads = np.minimum(scene.counts, scene.counts // 4 + _BLOCK_CELLS)
     pending = [np.arange(len(scene.counts))] if len(scene.counts) else []
     while pending:
         blocks = pending.pop()
         box = Box.around(scene.positions[blocks])
         spans = box.x1 - box.x0, box.y1 - box.y0
         axis, span = int(spans[1] > spans[0]), max(spans)
-        crowding = scene.counts[blocks].sum() / points
+        crowding = loads[blocks].sum() / points
         # As many strips along the long side as would make square tiles that are just full.
         strips = max(
             math.ceil(span / side),

@@ -99,10 +99,11 @@ def predict_survey(
             if fault:
                 fail(source, fault)
                 del pending[source]
+        view_of = partial(scan_view, options)
         shared = reading.temp_dir or (next(iter(targets.values())).parent if scheduler else None)
         with (
             groups(
-                targets, pending, card, scan_view, plan.reading, workers, progress, shared
+                targets, pending, card, view_of, plan.reading, workers, progress, shared
             ) as planned,
             progress.stage("Labelling", len(pending)) as advance,
         ):
@@ -179,7 +180,7 @@ def _label(
         return done
 
     with OpenGroup(group, runner, options, plan.reading) as files:
-        files.read(scan_view, targets, notes)
+        files.read(partial(scan_view, options), targets, notes)
         outcomes: dict[Path, Prediction | PcsegError] = dict(files.faults)
         for sources, labelling in files.label(targets, notes):
             outcomes.update(Here(threads).map(partial(write, labelling), {s: s for s in sources}))

@@ -41,6 +41,7 @@ class ClassificationData:
         config: Config,
         base: Card | None,
         reading: ReadOptions,
+        threads: int,
         progress: Progress,
     ) -> None:
         """The paths map each file to the subfolder in which it was found."""
@@ -62,8 +63,8 @@ class ClassificationData:
                 "fields and generated_share out of --config."
             )
         self.config = config
-        self._clouds = _read(paths, reading, progress)
-        self._unseen = _read(validation_paths, reading, progress) or self._hold_out()
+        self._clouds = _read(paths, reading, threads, progress)
+        self._unseen = _read(validation_paths, reading, threads, progress) or self._hold_out()
         self.fingerprint = sum(
             zlib.crc32(cloud.xyz.astype(np.float32).tobytes(), role)
             for role, part in enumerate((self._clouds, self._unseen))
@@ -119,12 +120,18 @@ class ClassificationData:
         return [tile], np.array([1 << number], np.uint64)
 
 
-def _read(paths: Mapping[Path, Path], reading: ReadOptions, progress: Progress) -> ByClass:
+def _read(
+    paths: Mapping[Path, Path], reading: ReadOptions, threads: int, progress: Progress
+) -> ByClass:
     clouds: ByClass = {}
     with progress.stage("Reading", len(paths)) as advance:
         for path, name in class_names(paths).items():
             with open_scan(path, reading) as scan:
-                cloud = measured_points(path, scan.read(), las=scan.asprs)
+                cloud = measured_points(
+                    path,
+                    Cloud.concatenate(list(scan.map_parts(lambda part: part, threads))),
+                    las=scan.asprs,
+                )
             clouds.setdefault(as_text(name), []).append(cloud)
             advance(1)
     return dict(sorted(clouds.items()))

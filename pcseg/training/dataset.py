@@ -19,6 +19,7 @@ from pcseg.scene.blocks import Box
 from pcseg.scene.measures import Measures, measure
 from pcseg.scene.part import BYTES_PER_POINT, Part
 from pcseg.scene.scene import SAMPLE_POINTS
+from pcseg.scene.screening import store_cloud, store_parts
 from pcseg.scene.store import Store
 from pcseg.synthetic import generate_scene
 from pcseg.training.labels import Allowed
@@ -68,13 +69,13 @@ class Example:
 
 
 def survey_scans(
-    paths: Collection[Path], reading: ReadOptions, progress: Progress
+    paths: Collection[Path], reading: ReadOptions, progress: Progress, threads: int | None = None
 ) -> list[LabelledScan]:
     scans, notes = [], []
     with progress.stage("Reading", len(paths)) as advance:
         for path in paths:
             with open_labelled(path, reading) as scan:
-                census = Census.of(scan, _SAMPLE_POINTS)
+                census = Census.of(scan, _SAMPLE_POINTS, threads)
                 facts = scan.count, scan.asprs, scan.describe()["units"], scan.number_fields()
                 scans.append(LabelledScan(path, *facts, census, measure(census.sample, scan.count)))
                 notes += [f"{path}: {note}" for note in scan.notes]
@@ -91,9 +92,11 @@ def cache_scan(
     reading: ReadOptions,
     spill: Spill,
     advance: Advance,
+    threads: int | None = None,
 ) -> Example:
     allowed = Allowed(card.classes, meanings)
-    noise = [code for code in asprs.noise_codes(las=known.asprs) if not meanings.get(code)]
+    foreign = [code for code in known.census.codes if code >= asprs.USER_DEFINED and known.asprs]
+    noise = [c for c in (*asprs.noise_codes(las=known.asprs), *foreign) if not meanings.get(c)]
     share = SAMPLE_POINTS / max(known.count, 1) if card.fields else 0  # it shows their depth
 
     def pack(cloud: Cloud) -> tuple[Part, Cloud]:
@@ -103,8 +106,10 @@ def cache_scan(
 
     spill.expect(known.count * (BYTES_PER_POINT + 4 * len(card.fields)))
     with open_labelled(known.path, reading.for_model(card)) as scan:
-        parts, centres = zip(*scan.map_parts(pack, None, advance), strict=True)
-    store = Store(parts, card.grid_size, spill, without_noise="gross_noise" in card.before)
+        parts, centres = zip(*scan.map_parts(pack, threads, advance), strict=True)
+    store = store_parts(
+        parts, card.grid_size, spill, threads, without_noise="gross_noise" in card.before
+    )
     return Example(
         survey_of(known.path), store, allowed, known.census.codes, Cloud.concatenate(centres)
     )
@@ -117,7 +122,7 @@ def generated_example(seed: int, card: Card, allowed: Allowed) -> Example:
     cloud = generate_scene(
         seed, size=size, density=density, bridge=rng.random() < 0.1, power_line=rng.random() < 0.2
     )
-    codes, store = Counter(count_codes(cloud.codes)), Store.of(cloud, card.grid_size)
+    codes, store = Counter(count_codes(cloud.codes)), store_cloud(cloud, card.grid_size)
     return Example("generated", store, allowed, codes, _centres(cloud, codes, allowed))
 
 

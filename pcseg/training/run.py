@@ -86,7 +86,13 @@ def train(
     torch.set_num_threads(max(1, processes.threads - 1))
     read = ClassificationData if chosen.task == "classify" else SegmentationData
     training_data = read(
-        paths, validation_paths, chosen, base.card if base else None, reading, progress
+        paths,
+        validation_paths,
+        chosen,
+        base.card if base else None,
+        reading,
+        processes.threads,
+        progress,
     )
     if run and run.fingerprint != training_data.fingerprint:
         raise PcsegError(

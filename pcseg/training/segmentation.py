@@ -40,12 +40,14 @@ class SegmentationData:
         config: Config,
         base: Card | None,
         reading: ReadOptions,
+        threads: int,
         progress: Progress,
     ) -> None:
         config.check_surveys([*paths, *validation_paths])
         names = choices.MEASURED_FIELDS if config.fields is None else config.fields
-        self._scans = survey_scans(paths, replace(reading, fields=tuple(names)), progress)
-        self._unseen = survey_scans(validation_paths, reading, progress)
+        self._scans = survey_scans(paths, replace(reading, fields=tuple(names)), progress, threads)
+        self._unseen = survey_scans(validation_paths, reading, progress, threads)
+        self._threads = threads
         self._base, self._reading, self._progress = base, reading, progress
         self.config = choices.choose(self._scans, config, base)
         self.fingerprint = sum(scan.census.checksum for scan in self._scans)
@@ -72,7 +74,7 @@ class SegmentationData:
         meanings = [self.config.meanings(survey_of(scan.path)) for scan in scans]
         with self._progress.stage("Caching", sum(scan.count for scan in scans)) as advance:
             cached = [
-                cache_scan(scan, card, own, self._reading, spill, advance)
+                cache_scan(scan, card, own, self._reading, spill, advance, self._threads)
                 for scan, own in zip(scans, meanings, strict=True)
             ]
         examples, unseen = cached[: len(self._scans)], cached[len(self._scans) :]
@@ -126,7 +128,7 @@ def _validate(examples: Sequence[Example], runner: Runner) -> Scores | None:
 
     def count(example: Example, answer: Answer) -> np.ndarray:
         truth = certain_class(example.allowed(answer.window.scene.cloud.codes[answer.rows]))
-        return confusion_matrix(truth, best_classes(answer.logits, runner.card), len(names))
+        return confusion_matrix(truth, best_classes(answer.logits, runner.card)[0], len(names))
 
     confusion = np.zeros((len(names), len(names)), np.int64)
     for example in examples:

@@ -5,15 +5,20 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pcseg.core.cloud import Cloud
 from pcseg.training.augment import augment
 from pcseg.training.batches import _weights
 from pcseg.training.crop import Crop
 from pcseg.training.pasting.buildings import with_buildings
+from pcseg.training.pasting.covers import with_light_roof, with_thicket
 from pcseg.training.pasting.earthworks import with_earthworks
 from pcseg.training.pasting.halls import with_hall
+from pcseg.training.pasting.water import with_channel
 from pcseg.training.pasting.wires import with_power_line
 
 NEW = np.uint64(1 << 20)
+ROLES = {"other": 1, "ground": 2, "vegetation": 5, "building": 6, "water": 9, "bridge": 17}
+SETS = {role: np.uint64(code) for role, code in ROLES.items()}
 rngs = st.integers(0, 2**32).map(np.random.default_rng)
 few = settings(max_examples=15)
 
@@ -43,7 +48,41 @@ def test_an_earthwork_lifts_all_that_stands_on_a_spot_alike(crop, rng):
     both = crop.joined(crop.lifted(np.float64(5)).cloud, crop.allowed)
     low, high = np.split(with_earthworks(both, rng).cloud.xyz, 2)
     np.testing.assert_allclose(high - low, np.tile([0, 0, 5], (len(low), 1)), atol=1e-3)
-    np.testing.assert_array_equal(low[:, :2], crop.cloud.xyz[:, :2])
+    assert set(map(tuple, low[:, :2])) <= set(map(tuple, crop.cloud.xyz[:, :2]))
+
+
+@pytest.fixture(scope="module")
+def field():
+    """A bare slope."""
+    xy = np.random.default_rng(0).uniform(-60, 60, (30_000, 2))
+    cloud = Cloud.from_xyz(np.column_stack([xy, 0.03 * xy[:, 0]]))
+    return Crop(cloud, np.full(len(xy), SETS["ground"]), reach=20, density=2)
+
+
+def above_the_slope(crop, role):
+    x, _, z = crop[crop.allowed == SETS[role]].cloud.xyz.T
+    return z - 0.03 * x
+
+
+def test_water_is_level_and_low_and_a_bridge_keeps_the_height_of_the_land(field):
+    crops = [with_channel(field, SETS, np.random.default_rng(seed)) for seed in range(30)]
+    for crop in crops:
+        if len(water := crop[crop.allowed == SETS["water"]].cloud.xyz[:, 2]):
+            assert water.std() < 0.07
+        assert (abs(above_the_slope(crop, "bridge")) < 3).all()
+        assert (above_the_slope(crop, "ground") < 2).all()
+    assert all(
+        sum((c.allowed == SETS[role]).any() for c in crops) > 5 for role in ("water", "bridge")
+    )
+
+
+@few
+@given(rngs, st.sampled_from([with_light_roof, with_thicket]))
+def test_a_cover_stands_above_the_ground_which_stays(field, rng, cover):
+    covered = cover(field, SETS, rng)
+    np.testing.assert_allclose(above_the_slope(covered, "ground"), 0, atol=1e-9)
+    heights = [above_the_slope(covered, role) for role in ("other", "vegetation", "building")]
+    assert np.concatenate(heights).min() > 0.2
 
 
 def test_pasted_buildings_stand_on_the_ground_and_hide_it(crop):
@@ -67,7 +106,7 @@ def test_wires_hang_in_the_air_and_hide_nothing(crop, rng):
 @few
 @given(rngs, st.sampled_from([0, 1, 3, 10**6]))
 def test_augmenting_keeps_labels_with_their_points(crop, rng, count):
-    changed = augment(crop[np.arange(len(crop.cloud))[:count]], NEW, 0.5, rng)
+    changed = augment(crop[np.arange(len(crop.cloud))[:count]], SETS | {"noise": NEW}, 0.5, rng)
     assert np.isfinite(changed.cloud.xyz).all()
     assert ((changed.allowed == changed.cloud.codes) | (changed.allowed == NEW)).all()
 

@@ -183,8 +183,8 @@ def test_neighbours_are_mutual_near_and_of_one_frame(files):
         for n, (frame, (x, y, width, height)) in enumerate(files)
     }
     found = find_neighbours(prints, margin=1, reach=10)
-    for path, (frame, own) in prints.items():
-        for other, (other_frame, theirs) in prints.items():
+    for path, (frame, own, _) in prints.items():
+        for other, (other_frame, theirs, _) in prints.items():
             sides = np.minimum(own[2:], theirs[2:]) - np.maximum(own[:2], theirs[:2])
             near = other != path and frame == other_frame and sides.min() >= -10
             assert (other in found[path]) == (path in found[other])

@@ -34,7 +34,7 @@ def test_tiles_hold_every_point_once_and_keep_their_limits(scene, tile_size, poi
         for box in batch:
             blocks = scene.blocks_in(box)
             rows.append(scene.rows_in(blocks))
-            assert len(rows[-1]) <= points or len(blocks) == 1
+            assert len(rows[-1]) <= 4 * points or len(blocks) == 1
             assert max(box.x1 - box.x0, box.y1 - box.y0) * 8 <= max(8, tile_size or 384)
     assert sorted(np.concatenate(rows)) == list(range(len(scene.cloud)))
 

@@ -10,7 +10,7 @@ from pcseg.core.cloud import Cloud
 from pcseg.scene.blocks import GRID_OFFSET, Box
 from pcseg.scene.part import Part
 from pcseg.scene.scene import Scene
-from pcseg.scene.store import Store
+from pcseg.scene.screening import store_parts
 
 seeds = st.integers(0, 2**32)
 
@@ -34,7 +34,7 @@ def test_a_box_holds_the_points_that_brute_force_finds(seed, sizes):
     usable, box = rng.random(len(cloud)) < 0.9, Box(*corner, *corner + rng.integers(1, 7, 2))
     with spill.Spill() as disk:
         runs = np.split(np.arange(len(cloud)), np.cumsum(sizes)[:-1])
-        store = Store([Part.of(cloud[r], usable[r], 0.5, disk) for r in runs], 0.5, disk)
+        store = store_parts([Part.of(cloud[r], usable[r], 0.5, disk) for r in runs], 0.5, disk)
         found, slots = store.read(box)
         in_slots = np.concatenate([p.rows() + s for p, s in store.first_slots.items()])
         np.testing.assert_array_equal(store.floors, Scene(cloud, 0.5, usable).floors)
@@ -51,7 +51,7 @@ def test_context_that_repeats_a_point_counts_once():
     with spill.Spill() as disk:
         pieces = cloud[:100], again[:200], cloud[150:]
         own, *context = (Part.of(c, None, 0.5, disk, source=n) for n, c in enumerate(pieces))
-        store = Store([own], 0.5, disk, context=context)
+        store = store_parts([own], 0.5, disk, context=context)
         found, _ = store.read(Box(-9, -9, 9, 9))
     np.testing.assert_array_equal(np.sort(found.fields["number"]), np.arange(300))
 

@@ -8,7 +8,7 @@ from pcseg.scene import terrain, walls
 from pcseg.scene.features import point_features
 from pcseg.scene.ground import Ground
 from pcseg.scene.scene import Scene
-from pcseg.scene.store import Store
+from pcseg.scene.screening import store_cloud
 from pcseg.scene.tiling import tiles
 from pcseg.synthetic import generate_scene
 
@@ -71,7 +71,7 @@ def test_a_roof_is_reached_by_walls_and_a_terrace_is_not():
 
 
 def height_above_ground(cloud, is_ground):
-    ground = Ground(Store.of(cloud, 0.5))
+    ground = Ground(store_cloud(cloud, 0.5))
     ground.add(Scene(cloud, 0.5), np.flatnonzero(is_ground))
     ground.fill()
     return ground.heights(cloud.xyz)

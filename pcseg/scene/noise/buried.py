@@ -8,6 +8,7 @@ import numpy as np
 
 from pcseg.scene.blocks import PIXELS_PER_BLOCK, Box
 from pcseg.scene.scene import Scene
+from pcseg.scene.terrain import slide
 from pcseg_plugins.cpu.jit import exact_kernel, index, inlined
 
 _DEPTH = 1.5  # metres
@@ -18,6 +19,7 @@ _RADIUS = 3  # pixels
 _LEAST_PIXELS = 12
 _LEAST_EVEN = 0.6  # of them
 _LEAST_COMPANY = 4  # pixels at its depth, beyond the next ones, for a point to be on a surface
+_ABUNDANT = 6  # pixels with noise, within the wide radius
 _WIDE_RADIUS = 8  # pixels, to see past a roof
 
 
@@ -29,8 +31,30 @@ def buried_points(scene: Scene, rows: np.ndarray) -> np.ndarray:
     shape = (box.x1 - box.x0) * PIXELS_PER_BLOCK, (box.y1 - box.y0) * PIXELS_PER_BLOCK
     pixels = scene.pixels_in(box, rows)
     floor, surface, top = _profiles(z, rows, pixels, shape[0] * shape[1]).reshape(3, *shape)
-    limits = _limits(floor, surface, top).ravel()
-    return rows[z.take(rows) < limits.take(pixels)] if np.isfinite(limits).any() else rows[:0]
+    if not np.isfinite(limits := _limits(floor, surface, top)).any():
+        return rows[:0]
+    return rows[z.take(rows) < _spread(limits, surface).take(pixels)]
+
+
+def _spread(limits: np.ndarray, surface: np.ndarray) -> np.ndarray:
+    """Where noise abounds, it also lies under the trees and the roofs, which are not even."""
+    found = np.isfinite(limits)
+    x, y = np.nonzero(found)
+    counts, lowest = np.zeros(limits.shape, np.int32), np.full(limits.shape, np.inf)
+    _gather(x, y, limits[found], counts, lowest)
+    lowest = np.minimum(lowest, slide(np.minimum, surface, 1) - _DEPTH)
+    return np.where(counts >= _ABUNDANT, np.maximum(limits, lowest), limits)
+
+
+@exact_kernel
+def _gather(
+    xs: np.ndarray, ys: np.ndarray, values: np.ndarray, counts: np.ndarray, lowest: np.ndarray
+) -> None:
+    for n in range(len(values)):
+        x0, x1, y0, y1 = _window(counts, xs[n], ys[n], _WIDE_RADIUS)
+        for i in range(x0, x1):
+            for j in range(y0, y1):
+                counts[i, j], lowest[i, j] = counts[i, j] + 1, min(lowest[i, j], values[n])
 
 
 @exact_kernel
@@ -97,7 +121,7 @@ def _plane(heights: np.ndarray, x: int, y: int, values: np.ndarray) -> tuple[flo
             count += heights[i, j] < np.inf
     level, even = _median(values, count), 0
     for value in values[:count]:
-        even += abs(value - level) < _EVENNESS + (abs(along) + abs(across)) / 4
+        even += abs(value - level) < _EVENNESS + min((abs(along) + abs(across)) / 4, 0.15)
     return level, along, across, even / count
 
 

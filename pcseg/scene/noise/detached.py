@@ -14,6 +14,7 @@ _LEAST_SHARE = 0.05  # of the points, for a layer to be the land
 _NEIGHBOURS = 6
 _TRIALS = 24
 _THIN = 0.1  # the least spread of a line or a surface, over its greatest
+_SLENDER = 0.25  # the width of a jib, over the length that a square holds of it
 
 
 def detached_points(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
@@ -54,7 +55,7 @@ def _is_built(xyz: np.ndarray) -> bool:
     distances = ((trials[:, None] - xyz) ** 2).sum(axis=2)
     near = xyz[distances.argpartition(_NEIGHBOURS, axis=1)[:, : _NEIGHBOURS + 1]]
     spreads = np.linalg.svd(near - near.mean(axis=1, keepdims=True), compute_uv=False)
-    return width < 1.5 * _THIN * length or (spreads[:, 2] < _THIN * spreads[:, 0]).mean() > 0.3
+    return width < _SLENDER * length or (spreads[:, 2] < _THIN * spreads[:, 0]).mean() > 0.3
 
 
 @exact_kernel
