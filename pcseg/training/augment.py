@@ -22,7 +22,7 @@ def augment(crop: Crop, sets: RoleSets, grid_size: float, rng: np.random.Generat
     xyz = crop.cloud.xyz @ (turn_and_stretch(rng) / grid_size)
     if rng.random() < 0.5 and not crop.holds(sets["water"]):
         xyz[:, 2] += _relief(xyz, rng)
-    if rng.random() < 0.15:
+    if rng.random() < 0.18:
         _misalign_strip(xyz, rng)
     if rng.random() < 0.2:
         xyz[:, 2] += rng.standard_normal(len(xyz), np.float32) * rng.uniform(0, 0.11)

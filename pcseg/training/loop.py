@@ -1,8 +1,10 @@
 """The steps of gradient descent."""
 
 import itertools
+import sys
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 from torch import Tensor, nn
@@ -51,7 +53,7 @@ def train_steps(
     run: Checkpoint, dataset: Dataset, processes: Processes = _ALONE
 ) -> Iterator[float]:
     """Train `run` in place to the end of its budget, yielding the loss of each step."""
-    with processes.sharing(run.network) as shared:
+    with processes.sharing(run.network) as shared, _quick_handover():
         optimisers = make_optimisers(run.network)
         for optimiser, state in zip(optimisers, run.optimisers, strict=False):
             optimiser.load_state_dict(state)
@@ -74,6 +76,17 @@ def train_steps(
             run.step, run.minutes = run.step + 1, processes.agree((time.monotonic() - clock) / 60)
             run.optimisers = [optimiser.state_dict() for optimiser in optimisers]
             yield loss.item()
+
+
+@contextmanager
+def _quick_handover() -> Iterator[None]:
+    """After each of a step's many operators, PyTorch waits for the sampler to give up the GIL."""
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(5e-5)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual)
 
 
 def _find_gradients(

@@ -17,7 +17,15 @@ from pcseg.training.pasting.water import with_channel
 from pcseg.training.pasting.wires import with_power_line
 
 NEW = np.uint64(1 << 20)
-ROLES = {"other": 1, "ground": 2, "vegetation": 5, "building": 6, "water": 9, "bridge": 17}
+ROLES = {
+    "other": 1,
+    "ground": 2,
+    "vegetation": 5,
+    "building": 6,
+    "water": 9,
+    "bridge": 17,
+    "noise": 7,
+}
 SETS = {role: np.uint64(code) for role, code in ROLES.items()}
 rngs = st.integers(0, 2**32).map(np.random.default_rng)
 few = settings(max_examples=15)
@@ -46,7 +54,7 @@ def test_a_hall_hides_what_it_covers_and_changes_nothing_else(crop):
 @given(rngs)
 def test_an_earthwork_lifts_all_that_stands_on_a_spot_alike(crop, rng):
     both = crop.joined(crop.lifted(np.float64(5)).cloud, crop.allowed)
-    low, high = np.split(with_earthworks(both, rng).cloud.xyz, 2)
+    low, high = np.split(with_earthworks(both, SETS["ground"], rng).cloud.xyz, 2)
     np.testing.assert_allclose(high - low, np.tile([0, 0, 5], (len(low), 1)), atol=1e-3)
     assert set(map(tuple, low[:, :2])) <= set(map(tuple, crop.cloud.xyz[:, :2]))
 
@@ -68,7 +76,7 @@ def test_water_is_level_and_low_and_a_bridge_keeps_the_height_of_the_land(field)
     crops = [with_channel(field, SETS, np.random.default_rng(seed)) for seed in range(30)]
     for crop in crops:
         if len(water := crop[crop.allowed == SETS["water"]].cloud.xyz[:, 2]):
-            assert water.std() < 0.07
+            assert water.std() < 0.11
         assert (abs(above_the_slope(crop, "bridge")) < 3).all()
         assert (above_the_slope(crop, "ground") < 2).all()
     assert all(

@@ -62,7 +62,7 @@ def _connect(mask: np.ndarray, lowest: np.ndarray, step: float) -> tuple[np.ndar
     """Each pixel's region, and the sides of each region's bounds."""
     rows, columns = mask.shape
     labels, seen = np.zeros(mask.shape, np.int32), ~mask
-    found, spans = np.empty((mask.size, 2), np.int32), np.zeros((mask.size + 1, 2), np.int32)
+    found, spans = np.empty((mask.size, 2), np.int64), np.zeros((mask.size + 1, 2), np.int32)
     count = 1
     for first_x in range(rows):
         for first_y in range(columns):

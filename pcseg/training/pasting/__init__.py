@@ -48,7 +48,7 @@ def paste(
 
     if not crop.holds(sets["water"] | sets["bridge"]):  # which would no longer be level
         if drawn(shares.earthworks):
-            crop = with_earthworks(crop, rng)
+            crop = with_earthworks(crop, sets["ground"], rng)
         if drawn(shares.water):
             crop = with_channel(crop, sets, rng)
     if drawn(shares.halls):

@@ -9,9 +9,17 @@ from pcseg.training.labels import RoleSets
 
 
 def with_light_roof(crop: Crop, sets: RoleSets, rng: np.random.Generator) -> Crop:
-    """A greenhouse, which lets pulses through, or the rows of a solar farm."""
+    """A greenhouse or tunnels of foil, which may let pulses through, or the rows of a solar farm."""
     along, across, inside = _plot(crop, rng, 5, 70)
-    if rng.random() < 0.55:
+    if (draw := rng.random()) < 0.2:
+        width = rng.uniform(5, 12)
+        onto = across % (width * rng.uniform(1, 2.5)) / width
+        arch = np.sqrt(np.maximum(4 * onto * (1 - onto), 0))
+        heights = 0.3 + rng.uniform(2, 4) * arch
+        returned, passed = onto < 1, rng.choice([0, rng.random()])
+        inside &= np.abs(along) < rng.uniform(12, 50)
+        kind = sets["building"]
+    elif draw < 0.65:
         bay, pitch = rng.uniform(3, 12), rng.uniform(0.15, 0.6)
         heights = rng.uniform(2.2, 6) + np.abs(across % bay - bay / 2) * pitch
         returned, passed = rng.uniform(0.15, 1), rng.uniform(0.2, 1)

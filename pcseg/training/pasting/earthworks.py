@@ -7,20 +7,24 @@ from pcseg.training.crop import Crop
 _REACH_PER_WORK = 35  # metres
 
 
-def with_earthworks(crop: Crop, rng: np.random.Generator) -> Crop:
-    """A wide crop has room for several."""
-    count = 1 + rng.integers(1 + int(crop.reach / _REACH_PER_WORK))
+def with_earthworks(crop: Crop, ground: np.uint64, rng: np.random.Generator) -> Crop:
+    """High ground is most like a roof where it is bare, and where the scan ends close behind."""
+    if rng.random() < 0.35 and ((bare := crop.allowed == ground).mean() > 0.4):
+        crop = crop[bare]
+    if rng.random() < 0.22:
+        return _with_quarry(crop, rng)
+    count = 1 + rng.integers(1 + int(crop.reach / _REACH_PER_WORK))  # a wide crop has room
     plans = (crop.turned_plan(rng) for _ in range(count))
     crop = crop.lifted(np.sum([_earthwork(along, across, rng) for along, across in plans], 0))
-    if rng.random() < 0.5:  # where the scan ends close behind it, high ground is most like a roof
+    if rng.random() < 0.5:
         crop = crop[np.abs(crop.turned_plan(rng)).max(axis=0) < crop.reach + rng.uniform(10, 70)]
     return crop
 
 
 def _earthwork(along: np.ndarray, across: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     kinds = _embankment, _embankment, _terraces, _terraces, _ridge, _platforms, _knoll, _cliff
-    if rng.random() < 0.3:
-        return (_quarry if rng.random() < 0.8 else _stockpiles)(along, across, rng)
+    if rng.random() < 0.07:
+        return _stockpiles(along, across, rng)
     kind, sign = kinds[rng.integers(len(kinds))], rng.choice([1, 1, 1, -1])
     if kind is _platforms:
         return kind(along, across, rng) * sign
@@ -78,17 +82,17 @@ def _knoll(along: np.ndarray, across: np.ndarray, rng: np.random.Generator) -> n
     return np.clip(height - (distance - rng.uniform(0, 30)) * slope, 0, height)
 
 
-def _quarry(along: np.ndarray, across: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _with_quarry(crop: Crop, rng: np.random.Generator) -> Crop:
     """A pit with benches. Its rim is as sheer as a building's, and it is ground on both sides."""
-    rise, tread, benches = rng.uniform(3, 16), rng.uniform(4, 18), rng.integers(1, 5)
-    radius, squareness = rng.uniform(5, 45) + benches * tread, rng.uniform(2, 6)
-    along = along * rng.uniform(0.5, 1) + radius * rng.uniform(0, 1)
-    inward = radius - (np.abs(along) ** squareness + np.abs(across) ** squareness) ** (
-        1 / squareness
-    )
+    rise, tread, benches = rng.uniform(3, 16), rng.uniform(4, 16), rng.integers(1, 5)
+    radius, squareness = rng.uniform(5, 35) + benches * tread, rng.uniform(2, 6)
+    along, across = crop.turned_plan(rng)
+    plan = np.abs([along * rng.uniform(0.6, 1) + radius * rng.uniform(0.4, 1.2), across])
+    inward = radius - (plan**squareness).sum(axis=0) ** (1 / squareness)
     inward += rng.uniform(0, 3) * np.sin(along / rng.uniform(4, 15) + np.sin(across / 9))
     level, onward = np.divmod(np.clip(inward, 0, benches * tread), tread)
-    return -(level * rise + np.minimum(onward * rng.uniform(2, 12), rise))
+    crop = crop.lifted(-(level * rise + np.minimum(onward * rng.uniform(2, 8), rise)))
+    return crop[plan.max(axis=0) < radius + 8 + rng.exponential(35)]
 
 
 def _stockpiles(along: np.ndarray, across: np.ndarray, rng: np.random.Generator) -> np.ndarray:

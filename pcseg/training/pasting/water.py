@@ -42,9 +42,12 @@ def with_channel(crop: Crop, sets: RoleSets, rng: np.random.Generator) -> Crop:
     if kind != "cutting":
         wet = ground & (inland < 0)
         allowed[wet] = sets["water"] or sets["ground"]
-        lifts[wet] += rng.normal(0, 0.005 * 12 ** rng.random(), wet.sum())
-        overhangs = (z > land + 2.5) & (inland > -rng.uniform(0, 6))
-        kept &= (inland >= 0) | overhangs | (wet & _echoes(along, across, rng))
+        lifts[wet] += rng.normal(0, 0.003 * 30 ** rng.random(), wet.sum())
+        overhangs = (z > land + 2.5) & (inland > -rng.uniform(0, 12))
+        spray = wet & (rng.random(len(z)) < rng.choice([0, 0, 0.005]) * rng.random())
+        lifts[spray] += rng.uniform(2, 30) + rng.exponential(rng.uniform(0.5, 8), spray.sum())
+        allowed[spray] = sets["noise"]
+        kept &= (inland >= 0) | overhangs | spray | (wet & _echoes(along, across, rng))
     if kind in ("river", "cutting") and depth > 0.9 and sets["bridge"] and rng.random() < 0.6:
         aside = np.abs(along + across * rng.normal(0, 0.3)) - 1.2 * 10 ** rng.random()
         road = (aside < 0) & (inland < depth / slope + 12)
@@ -61,7 +64,7 @@ def with_channel(crop: Crop, sets: RoleSets, rng: np.random.Generator) -> Crop:
 def _echoes(along: np.ndarray, across: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Water mirrors most pulses away, except under the aircraft and where it is ruffled."""
     patches = np.sin(along / rng.uniform(4, 60) + across / rng.uniform(4, 60) + rng.uniform(0, 7))
-    share = 0.02 ** (rng.random() ** 2) * np.exp(rng.uniform(0, 3) * (patches - 0.5))
+    share = 0.002 ** (rng.random() ** 2) * np.exp(rng.uniform(0, 3) * (patches - 0.5))
     return rng.random(len(along)) < share
 
 
