@@ -27,6 +27,7 @@ class Plan:
     lowest_role: np.ndarray  # its bit
     roles: np.ndarray  # the bits of all the pixel's own points
     terrain_top: np.ndarray  # the z of the highest ground or water
+    terrain_points: np.ndarray  # how many there are
     pixel_size: float
 
     def holds(self, *roles: Role) -> np.ndarray:
@@ -41,7 +42,9 @@ class Overview:
         self._store = store
         self.bits = np.array([bits_of(c.role or "other") for c in card.classes], np.uint16)
         self._lowest, self._terrain_top = store.new_raster(), store.new_raster(empty=-np.inf)
-        self._lowest_role, self._roles = (store.new_raster(empty=0, dtype=np.uint16) for _ in "ab")
+        self._lowest_role, self._roles, self._terrain_points = (
+            store.new_raster(empty=0, dtype=np.uint16) for _ in range(3)
+        )
 
     def add(self, scene: Scene, rows: np.ndarray, numbers: np.ndarray) -> None:
         """Threads may add other blocks."""
@@ -49,6 +52,7 @@ class Overview:
             scene.cloud.xyz, rows, self.bits.take(numbers), bits_of("noise"), bits_of(*TERRAIN),
             self._store.keys.searchsorted(scene.keys), scene.block_of_point, scene.pixel_of_point,
             self._lowest(), self._lowest_role(), self._roles(), self._terrain_top(),
+            self._terrain_points(),
         )  # fmt: skip
 
     def plan(self, box: Box) -> tuple[Plan, Box]:
@@ -60,8 +64,9 @@ class Overview:
         )
         for _ in range(_FILLED_GAP):
             lowest, lowest_role = _grown(lowest, lowest_role)
+        points, _ = store.raster(self._terrain_points(), box, 0)
         top, _ = store.raster(self._terrain_top(), box, -np.inf)
-        return Plan(lowest, lowest_role, roles, top, store.pixel_size), covered
+        return Plan(lowest, lowest_role, roles, top, points, store.pixel_size), covered
 
 
 @exact_kernel
@@ -69,6 +74,7 @@ def _add(
     xyz: np.ndarray, rows: np.ndarray, bits: np.ndarray, noise: int, terrain: int,
     stored_blocks: np.ndarray, blocks: np.ndarray, pixels: np.ndarray,
     lowest: np.ndarray, lowest_role: np.ndarray, roles: np.ndarray, terrain_top: np.ndarray,
+    terrain_points: np.ndarray,
 ) -> None:  # fmt: skip
     for i in range(len(rows)):
         row, bit = rows[i], bits[i]
@@ -87,6 +93,7 @@ def _add(
             lowest[block, pixel], lowest_role[block, pixel] = z, bit
         if bit & terrain:
             terrain_top[block, pixel] = max(terrain_top[block, pixel], z)
+            terrain_points[block, pixel] += 1
 
 
 @exact_kernel

@@ -7,6 +7,7 @@ import numpy as np
 
 from pcseg.model.roles import TERRAIN, Role
 from pcseg.prediction.checks.regions import LONGEST_LOOK, Borders, Regions
+from pcseg.prediction.checks.shores import flood, shores
 from pcseg.prediction.overview import Plan
 from pcseg.scene.terrain import slide
 
@@ -20,39 +21,46 @@ class Correction(NamedTuple):
 
 
 def buildings(plan: Plan) -> Iterator[Correction]:
-    """A building has walls, and a roof that hides the ground."""
-    roofs = Regions(plan, plan.rests_on("building"), step=2)
-    borders = roofs.borders(plan.rests_on("building", *TERRAIN), look=3)
-    walls = _is_wall(borders)
-    slopes = borders.found & ~walls & plan.rests_on(*TERRAIN).ravel()[borders.end]
-    walls, slopes = roofs.tally(borders, walls), roofs.tally(borders, slopes)
-    hillsides = roofs.pixels_of((slopes > walls) & (slopes >= 6))
-    yield Correction(hillsides, ("building",), "ground", below=plan.lowest + plan.pixel_size)
+    """A building has walls, and a roof that is all of one kind and hides the ground."""
+    solid, built = plan.rests_on("building", *TERRAIN), plan.rests_on("building")
+    surfaces = Regions(plan, solid, step=1)
+    borders = surfaces.borders(solid, look=4)
+    walls = surfaces.tally(borders, _is_wall(borders))
+    is_walled = walls > 0.7 * surfaces.tally(borders, borders.found)
+    roofs = surfaces.pixels_of(is_walled & (surfaces.count(built) > 0.15 * surfaces.count(solid)))
+    yield Correction(roofs, TERRAIN, "building")
+
+    claimed = Regions(plan, built, step=2)
+    borders = claimed.borders(solid, look=3)
+    gentle = borders.found & (borders.drop < 0.3 + 0.3 * borders.distance)
+    slopes = claimed.tally(borders, gentle & plan.rests_on(*TERRAIN).ravel()[borders.end])
+    hillsides = claimed.pixels_of(
+        (slopes > claimed.tally(borders, _is_wall(borders))) & (slopes >= 6)
+    )
+    yield Correction(
+        hillsides & ~roofs, ("building",), "ground", below=plan.lowest + plan.pixel_size
+    )
 
     patches = Regions(plan, _widened(plan.holds("building"), 1))
-    area, hidden = patches.count(plan.holds("building")), patches.count(plan.rests_on("building"))
-    leafy = patches.count(plan.holds("building") & plan.holds("vegetation"))
-    yield Correction(
-        patches.pixels_of((area < 12) & (hidden < 2) & (leafy > 0.7 * area)), ("building",)
+    area, leafy = (
+        patches.count(plan.holds("building") & m) for m in (True, plan.holds("vegetation"))
     )
+    crowns = (leafy > 0.8 * area) & (patches.count(built) < 1.5 + 0.15 * area)
+    yield Correction(patches.pixels_of(crowns), ("building",))
 
 
 def ground(plan: Plan) -> Iterator[Correction]:
-    """The ground is one surface. None of it floats above the rest, or stands on walls all round."""
+    """The ground is one surface. None of it floats above the rest, or stands sheer all round."""
     rim = slide(np.maximum, np.where(np.isinf(plan.lowest), -plan.lowest, plan.lowest), 1)
     yield Correction(plan.terrain_top > rim + 1.5, TERRAIN, above=rim + 1.5)
 
     terrain = plan.rests_on(*TERRAIN)
     islands = Regions(plan, terrain, step=1.5)
-    borders = islands.borders(terrain, LONGEST_LOOK)
-    beside = islands.borders(plan.lowest < np.inf, look=1)
-    on_roof = plan.rests_on("building").ravel()[beside.end] & (np.abs(beside.drop) < 1)
-    in_roof = islands.tally(beside, on_roof) > 0.5 * islands.tally(beside, beside.found)
+    specks = islands.pixels_of(islands.spans.max(axis=1) < 8)
+    borders = islands.borders(terrain & ~specks, look=LONGEST_LOOK)
     found = islands.tally(borders, borders.found)
-    lower = islands.tally(borders, borders.drop > 2)
-    sheer = islands.tally(borders, borders.drop > 1.5 + 0.35 * borders.distance)
-    yield Correction(islands.pixels_of(in_roof & (lower >= 0.7 * found)), TERRAIN, "building")
-    yield Correction(islands.pixels_of((found >= 3) & (sheer >= 0.85 * found)), TERRAIN)
+    sheer = islands.tally(borders, borders.drop > 2 + 0.5 * borders.distance)
+    yield Correction(islands.pixels_of((found > 0) & (sheer >= 0.85 * found)), TERRAIN)
 
 
 def wires(plan: Plan) -> Iterator[Correction]:
@@ -69,10 +77,24 @@ def wires(plan: Plan) -> Iterator[Correction]:
 
 
 def water(plan: Plan) -> Iterator[Correction]:
-    """Water is more than a puddle, and does not stand above its shores."""
-    pools = Regions(plan, _widened(plan.rests_on("water"), 1))
-    small = pools.count(plan.rests_on("water")) * plan.pixel_size**2 < 100
-    yield Correction(pools.pixels_of(small), ("water",), "ground")
+    """Water lies level between its banks, where it mirrors most pulses away."""
+    terrain, asked = plan.rests_on(*TERRAIN), np.zeros(plan.lowest.shape, np.bool_)
+    asked[::2, ::2] = True  # the flood fills the rest
+    asked &= terrain & (plan.lowest < slide(np.minimum, plan.lowest, 2) + 0.3)
+    seen = shores(plan, asked)
+    mirrors = seen.echoes < 0.45 * seen.land_echoes * seen.crossed
+    enclosed = (seen.banks >= 3) & (seen.slopes <= 2) & (seen.falls == 0) & (seen.crossed >= 30)
+    springs, dry = np.zeros((2, *asked.shape), np.bool_)
+    springs[asked] = enclosed & (mirrors | (seen.votes > 0.3 * seen.crossed))
+    dry[asked] = seen.falls > 2
+    springs &= _within(springs, 4) >= 6  # one alone may be chance
+    levels = flood(plan, springs)
+    wet, dry = levels < np.inf, _widened(dry, 1)
+    yield Correction(wet, ("ground",), "water", below=levels + 0.15)
+
+    pools = Regions(plan, _widened(plan.holds("water"), 1))
+    puddles = pools.pixels_of(pools.count(plan.rests_on("water")) * plan.pixel_size**2 < 100)
+    yield Correction(~wet & (dry | puddles), ("water",), "ground")
 
 
 def bridges(plan: Plan) -> Iterator[Correction]:
@@ -93,3 +115,14 @@ def _is_wall(borders: Borders) -> np.ndarray:
 
 def _widened(mask: np.ndarray, pixels: int) -> np.ndarray:
     return slide(np.maximum, mask, pixels) > 0
+
+
+def _within(mask: np.ndarray, pixels: int) -> np.ndarray:
+    """How many of the mask's pixels are this near to each."""
+    side = 2 * pixels + 1
+    sums = (
+        np.pad(mask, (pixels + 1, pixels))
+        .cumsum(axis=0, dtype=np.int32)
+        .cumsum(axis=1, dtype=np.int32)
+    )
+    return sums[side:, side:] - sums[:-side, side:] - sums[side:, :-side] + sums[:-side, :-side]

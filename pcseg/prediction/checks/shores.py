@@ -1,0 +1,98 @@
+"""What one meets on going out, in eight directions, over a surface that may be water."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pcseg.model.roles import TERRAIN
+from pcseg.prediction.overview import Plan
+from pcseg.scene.terrain import slide
+from pcseg_plugins.cpu.jit import exact_kernel
+
+_FARTHEST = 46  # pixels
+_FLOODED = 12
+_RIPPLE = 0.2  # metres from the level
+_BANK = 0.6  # metres above it
+_WIDEST_BANK = 5  # pixels between the two
+_DIRECTIONS = np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1) if x or y])
+_VOID, _GROUND, _WATER, _BUILDING, _COVER = range(5)
+
+
+class Shores(NamedTuple):
+    """One value for each pixel that was asked about. The first three count directions."""
+
+    banks: np.ndarray
+    slopes: np.ndarray  # that rise too gently for a bank
+    falls: np.ndarray  # where water would run off
+    crossed: np.ndarray  # level or empty pixels
+    echoes: np.ndarray  # their points
+    votes: np.ndarray  # those of them that the network takes for water
+    land_echoes: np.ndarray  # points in a pixel of the best seen bank
+
+
+def shores(plan: Plan, asked: np.ndarray) -> Shores:
+    kinds = np.select(
+        [
+            plan.lowest == np.inf,
+            plan.rests_on("water"),
+            plan.rests_on(*TERRAIN),
+            plan.rests_on("building"),
+        ],
+        np.uint8([_VOID, _WATER, _GROUND, _BUILDING]),
+        np.uint8(_COVER),
+    )
+    return Shores(*_walk(np.argwhere(asked), kinds, plan.lowest, plan.terrain_points).T)
+
+
+def flood(plan: Plan, springs: np.ndarray) -> np.ndarray:
+    """The level of the water that spreads from the springs, and infinity where none comes."""
+    levels = np.where(springs, plan.lowest, np.float32(np.inf))
+    if not springs.any():
+        return levels
+    bed = np.where(plan.rests_on(*TERRAIN), plan.lowest, np.nan)
+    for _ in range(_FLOODED):
+        near = slide(np.minimum, levels, 1)
+        with np.errstate(invalid="ignore"):
+            stays_dry = (
+                (bed - near > _RIPPLE / 2) | (near - bed > _BANK / 2) | plan.rests_on("building")
+            )
+        levels = np.where((levels < np.inf) | stays_dry, levels, near)
+    return levels
+
+
+@exact_kernel
+def _walk(
+    places: np.ndarray, kinds: np.ndarray, lowest: np.ndarray, points: np.ndarray
+) -> np.ndarray:
+    found, (rows, columns) = np.zeros((len(places), 7)), kinds.shape
+    for n in range(len(places)):
+        x, y = places[n, 0], places[n, 1]
+        banks = slopes = falls = crossed = echoes = votes = land = 0
+        for direction in range(len(_DIRECTIONS)):
+            dx, dy = _DIRECTIONS[direction, 0], _DIRECTIONS[direction, 1]
+            empty = rising = lower = on_bank = bank_echoes = 0
+            for step in range(1, _FARTHEST):
+                i, j = x + step * dx, y + step * dy
+                if not (0 <= i < rows and 0 <= j < columns) or kinds[i, j] == _BUILDING:
+                    break
+                rise = lowest[i, j] - lowest[x, y]
+                if on_bank or (kinds[i, j] in (_GROUND, _WATER) and rise > _BANK):
+                    on_bank, bank_echoes = on_bank + 1, bank_echoes + points[i, j]
+                elif kinds[i, j] == _VOID:
+                    empty += 1  # it counts only if something follows, or it is the scan's edge
+                elif kinds[i, j] != _COVER and not -_BANK / 2 < rise < _RIPPLE:
+                    rising, lower = rising + (rise > 0), lower + (rise < 0)
+                elif kinds[i, j] != _COVER:
+                    crossed, echoes, empty = crossed + empty + 1, echoes + points[i, j], 0
+                    votes, rising, lower = votes + (kinds[i, j] == _WATER), 0, 0
+                if on_bank == 8 or rising > _WIDEST_BANK or lower == 6:
+                    break
+            banks, crossed = banks + (on_bank > 0), crossed + empty * (on_bank > 0)
+            slopes, falls = slopes + (rising > _WIDEST_BANK), falls + (lower == 6)
+            land = max(land, bank_echoes)
+            if falls > 2:
+                break
+        for column, value in enumerate((banks, slopes, falls, crossed, echoes, votes, land)):
+            found[n, column] = value
+        found[n, 6] /= 8
+    return found
