@@ -6,7 +6,7 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-from benchmarks import commands, networks, predict
+from benchmarks import accuracy, commands, networks, predict, shapes
 
 
 def peers(data: Path, work: Path) -> None:
@@ -20,8 +20,11 @@ def peers(data: Path, work: Path) -> None:
 
 
 TABLES = {
+    "accuracy": accuracy.accuracy,
     "formats": predict.formats,
     "densities": predict.densities,
+    "folders": shapes.folders,
+    "extremes": shapes.extremes,
     "sizes": predict.sizes,
     "threads": predict.threads,
     "seams": predict.seams,

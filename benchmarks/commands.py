@@ -30,18 +30,7 @@ def commands(data: Path, work: Path) -> None:
         f"`predict --preview`, {points:,} points",
         pcseg("predict", large, "-o", labelled, "--preview", "--overwrite"),
     )
-    shutil.rmtree(folder := work / "tiles", ignore_errors=True)
-    folder.mkdir()
-    scan = laspy.read(large)
-    ninth = (
-        (scan.xyz[:, :2] - scan.header.mins[:2])
-        // ((scan.header.maxs - scan.header.mins)[:2] / 2.999)
-        @ [1, 3]
-    )
-    for number in range(9):
-        scan[ninth == number].write(folder / f"{number}.laz")
-    report("`predict`, the same as 9 files", pcseg("predict", folder, "--crs", "EPSG:5490"))
-    report("`info`, the same as one", pcseg("info", large))
+    report("`info`", pcseg("info", large))
     report("`eval --pred`", pcseg("eval", labelled, "--pred", labelled))
     words = "eval", labelled, "--pred", labelled, "--report", work / "report.html"
     report("`eval --pred --report`", pcseg(*words))

@@ -72,6 +72,10 @@ def densities(data: Path, work: Path) -> None:
     header("Scan", *COLUMNS, "laspy's copy, s", "Ratio")
     for kind in list(TILES)[1:]:
         beside_the_copy(kind, *mosaic(data, work, kind, 6, "laz"))
+    for name in "us_kentucky/georgetown.laz", "us_appalachia/black_mountain.laz":
+        shutil.copyfile(data / "train" / name, source := work / Path(name).name)
+        with laspy.open(source) as scan:
+            beside_the_copy(source.stem, source, scan.header.point_count)
 
 
 def sizes(data: Path, work: Path) -> None:

@@ -57,6 +57,7 @@ def print_legend(colours: Mapping[str, tuple[int, int, int]]) -> None:
 
 
 def print_scores(scores: Scores, *, confusion: bool = False) -> None:
+    print(", ".join(f"{percent(share)}% {name}" for name, share in scores.headline.items()) + "\n")
     columns = scores.names, scores.support, scores.iou, scores.precision, scores.recall, scores.f1
     print_table(
         ["Class", "Count", "IoU", "Precision", "Recall", "F1"],

@@ -7,6 +7,7 @@ VEGETATION = (3, 4, 5)
 BUILDING = 6
 NOISE = (7, 18)
 OVERLAP = 12
+WIRE = 14
 USER_DEFINED = 64  # and up
 
 _NAMES = {

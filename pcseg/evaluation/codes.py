@@ -1,6 +1,7 @@
 """From pairs of a true and a predicted code to classes, and to scores."""
 
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +10,11 @@ from pcseg.core import asprs
 from pcseg.core.errors import PcsegError
 from pcseg.evaluation.metrics import Scores
 from pcseg.model.card import PointClass
-from pcseg.model.class_map import ClassMap, survey_of
+from pcseg.model.class_map import ClassMap
 from pcseg.model.roles import TERRAIN
 
 _MOST_CODES = 256
+_RELABELLED = {0, 1, asprs.GROUND, *asprs.VEGETATION, asprs.BUILDING, asprs.WIRE}
 
 CodePairs = Counter[tuple[int, int]]  # points, by true and predicted code
 NamePairs = Counter[tuple[str | None, str]]  # by class; None is a truth that is not scored
@@ -31,6 +33,12 @@ def pair_keys(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
     return np.stack([truth, predicted], axis=1, dtype=np.int32).view(np.int64)[:, 0]
 
 
+def kept_from_the_truth(pairs: CodePairs) -> list[int]:
+    """The LAS codes that `predict` leaves as they are, if every point that has one still has it."""
+    changed = {true for true, said in pairs if true != said}
+    return sorted({true for true, _ in pairs if true not in _RELABELLED} - changed)
+
+
 def check_codes(path: Path, pairs: CodePairs) -> None:
     if len({code for pair in pairs for code in pair}) > _MOST_CODES:
         raise PcsegError(
@@ -44,7 +52,7 @@ class CodeMeanings:
 
     def __init__(self, path: Path, class_map: ClassMap, *, las: bool) -> None:
         self._path, self._las, self._classes = path, las, class_map.classes
-        self._meanings = class_map.meanings(survey_of(path))
+        self._meanings = class_map.meanings(class_map.survey_of(path))
 
     def predicted(self, code: int) -> str:
         if not self._classes:
@@ -73,6 +81,10 @@ class CodeMeanings:
             return None, ""
         said = self.predicted(predicted)
         return said if said in possible else possible[0], said
+
+    def leave_out(self, codes: Iterable[int]) -> None:
+        """Score no point whose true code is one of these."""
+        self._meanings |= {code: [] for code in codes}
 
     def name_pairs(self, pairs: CodePairs) -> NamePairs:
         named = NamePairs()

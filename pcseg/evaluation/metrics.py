@@ -1,5 +1,6 @@
 """The scores that follow from a confusion matrix."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -86,6 +87,21 @@ class Scores:
     @property
     def accuracy(self) -> float:
         return float(self.confusion.trace() / (self.confusion.sum() or np.nan))
+
+    @property
+    def headline(self) -> dict[str, float]:
+        """The share of points that are right, and the IoU of each class that holds 1% of them.
+
+        Bands of height are one class here, as a client would count them.
+        """
+        names = [re.sub("^(low|medium|high) (?=vegetation|noise)", "", name) for name in self.names]
+        distinct = list(dict.fromkeys(names))
+        merging = np.equal.outer(distinct, names).astype(np.int64)
+        merged = Scores(distinct, merging @ self.confusion @ merging.T)
+        common = np.flatnonzero(merged.support >= 0.01 * merged.support.sum())
+        return {"right": merged.accuracy} | {
+            f"{distinct[n]} IoU": float(merged.iou[n]) for n in common
+        }
 
     def to_dict(self) -> dict[str, Any]:
         columns = {name: getattr(self, name) for name in ("iou", "precision", "recall", "f1")}

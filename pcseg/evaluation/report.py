@@ -47,8 +47,7 @@ def write_report(
 
 def _figures(scores: Scores) -> Iterator[str]:
     figures = {
-        "mean IoU": f"{percent(scores.miou)}%",
-        "accuracy": f"{percent(scores.accuracy)}%",
+        **{_text(name): f"{percent(share)}%" for name, share in scores.headline.items()},
         "scored": f"{scores.confusion.sum():,}",
     }
     if terrain := scores.terrain:
@@ -60,6 +59,7 @@ def _figures(scores: Scores) -> Iterator[str]:
 
 def _classes(scores: Scores, keys: list[str]) -> Iterator[str]:
     yield "<h2>Classes</h2><p>IoU is the share that is right of all that is, or is called, a class."
+    yield f"Its mean is {percent(scores.miou)}%, and the accuracy is {percent(scores.accuracy)}%."
     if scores.unscored:
         yield f"{scores.unscored:,} points are not scored: their true code is none of the classes."
     columns = scores.iou, scores.precision, scores.recall, scores.f1

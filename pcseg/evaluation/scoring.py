@@ -100,18 +100,17 @@ def _score_files(
             open_labelled(path, reading) as scan,
             open_labelled(other, of_predictions) as predicted,
         ):
-            tally.add(scan, with_file(scan, predicted, progress))
+            tally.add(scan, with_file(scan, predicted, progress), blind=False)
     scores = tally.scores()
-    flawless = [name for name, iou in zip(scores.names, scores.iou, strict=True) if iou == 1]
     if scores.accuracy == 1:
         progress.note(
             "Every point matches, so --pred seems to hold the truth itself. "
             "If it was made with --write-to, name that field with --pred-field."
         )
-    elif flawless:
+    elif tally.kept_codes:
         progress.note(
-            f"Classes that match on every point: {', '.join(flawless)}. If the prediction kept "
-            "them from the truth, they flatter the mean; --model hides the truth."
+            f"Codes {', '.join(map(str, sorted(tally.kept_codes)))} are not scored, because the "
+            "prediction kept them from the truth. To score a model on them, leave out --pred."
         )
     return scores
 

@@ -13,6 +13,7 @@ from pcseg.evaluation.codes import (
     NamePairs,
     check_codes,
     count_pairs,
+    kept_from_the_truth,
     scores_of,
 )
 from pcseg.evaluation.comparison import PREDICTED
@@ -37,9 +38,12 @@ class Tally:
         self._class_map, self._threads, self._draws = class_map, threads, draws
         self._files: dict[str, tuple[NamePairs, TerrainError]] = {}
         self._ranks: dict[str, int] = {}  # of the classes
+        self.kept_codes: set[int] = set()
         self.maps: dict[str, Maps] = {}  # of the files with the most errors, worst first
 
-    def add(self, scan: Scan, comparison: Iterable[Cloud]) -> None:
+    def add(self, scan: Scan, comparison: Iterable[Cloud], *, blind: bool = True) -> None:
+        """Unless the prediction is known to be `blind`, it may have kept some of the truth."""
+
         def pack(cloud: Cloud) -> tuple[CodePairs, Part]:
             share = self._draws * PICTURE_POINTS / max(scan.count, 1)
             part = Part.of(cloud, None, _GRID_SIZE, scan.spill, sample_share=share)
@@ -51,6 +55,9 @@ class Tally:
             pairs += counted
             parts.append(part)
             check_codes(scan.path, pairs)
+        if not blind and scan.asprs:
+            meanings.leave_out(kept := kept_from_the_truth(pairs))
+            self.kept_codes.update(kept)
         for rank, point_class in enumerate(meanings.classes_in(pairs)):
             self._ranks[point_class.name] = (
                 rank if self._class_map.classes else point_class.codes[0]

@@ -15,15 +15,11 @@ Meanings = dict[int, list[str]]  # the classes that a code may stand for; none m
 
 
 class SurveySettings(Strict):
-    """What is special about the files in folders of one name."""
+    """What is special about the files in and below folders of one name."""
 
     labels: Meanings = {}
     weight: PositiveFloat = 1
     credit: str = ""
-
-
-def survey_of(path: Path) -> str:
-    return path.absolute().parent.name
 
 
 class ClassMap(Strict):
@@ -40,6 +36,11 @@ class ClassMap(Strict):
         except (OSError, ValueError) as error:
             raise PcsegError(f"{path} cannot be read as a UTF-8 TOML file: {error}.") from error
 
+    def survey_of(self, path: Path) -> str:
+        """The nearest folder above the file that is described, or else its own."""
+        folders = [folder.name for folder in path.absolute().parents]
+        return next((name for name in folders if name in self.surveys), folders[0])
+
     def meanings(self, survey: str = "") -> Meanings:
         """The classes that each code may stand for in a survey."""
         own = {code: [c.name] for c in self.classes for code in c.codes}
@@ -53,11 +54,11 @@ class ClassMap(Strict):
         return meanings
 
     def absent_surveys(self, paths: Iterable[Path]) -> list[str]:
-        return sorted(set(self.surveys) - set(map(survey_of, paths)))
+        return sorted(set(self.surveys) - set(map(self.survey_of, paths)))
 
     def check_surveys(self, paths: Collection[Path]) -> None:
         if unknown := self.absent_surveys(paths):
-            folders = set(map(survey_of, paths))
+            folders = set(map(self.survey_of, paths))
             raise PcsegError(
                 f"The survey {min(unknown)!r} is described, but no file is in a folder "
                 f"of that name. The folders are {', '.join(sorted(folders))}."

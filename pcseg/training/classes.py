@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pcseg.core import asprs
 from pcseg.core.errors import PcsegError
 from pcseg.model.card import MOST_CLASSES, PointClass
-from pcseg.model.class_map import ClassMap, SurveySettings, survey_of
+from pcseg.model.class_map import ClassMap, SurveySettings
 from pcseg.training.dataset import LabelledScan
 
 _NO_LABELS = {asprs.NEVER_CLASSIFIED, *asprs.NOISE, asprs.OVERLAP}  # in LAS
@@ -17,13 +17,15 @@ def find_classes(
     scans: Sequence[LabelledScan], class_map: ClassMap, known: Sequence[PointClass]
 ) -> list[PointClass]:
     """The `known` classes that occur, and one for each other code that is a label."""
-    las = all(scan.asprs for scan in scans)
+    las = any(scan.asprs for scan in scans)
     counts, named = Counter[int](), set[str]()
     for scan in scans:
         mapped = (
-            class_map.labels | class_map.surveys.get(survey_of(scan.path), SurveySettings()).labels
+            class_map.labels
+            | class_map.surveys.get(class_map.survey_of(scan.path), SurveySettings()).labels
         )
-        counts.update({code: n for code, n in scan.census.codes.items() if code not in mapped})
+        ignored = {*mapped, *(_NO_LABELS if scan.asprs else ())}
+        counts.update({code: n for code, n in scan.census.codes.items() if code not in ignored})
         named.update(*(mapped.get(code, ()) for code in scan.census.codes))
     fewest = min(_FEWEST_POINTS, counts.total() / 1000)
     codes = {code for code in counts if code >= 0 and counts[code] >= fewest}

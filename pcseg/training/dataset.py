@@ -14,7 +14,7 @@ from pcseg.core.spill import Spill
 from pcseg.io import ReadOptions, open_labelled
 from pcseg.io.census import Census
 from pcseg.model.card import Card
-from pcseg.model.class_map import Meanings, survey_of
+from pcseg.model.class_map import ClassMap
 from pcseg.scene.blocks import Box
 from pcseg.scene.measures import Measures, measure
 from pcseg.scene.part import BYTES_PER_POINT, Part
@@ -88,12 +88,13 @@ def survey_scans(
 def cache_scan(
     known: LabelledScan,
     card: Card,
-    meanings: Meanings,
+    class_map: ClassMap,
     reading: ReadOptions,
     spill: Spill,
     advance: Advance,
     threads: int | None = None,
 ) -> Example:
+    meanings = class_map.meanings(survey := class_map.survey_of(known.path))
     allowed = Allowed(card.classes, meanings)
     foreign = [code for code in known.census.codes if code >= asprs.USER_DEFINED and known.asprs]
     noise = [c for c in (*asprs.noise_codes(las=known.asprs), *foreign) if not meanings.get(c)]
@@ -110,9 +111,7 @@ def cache_scan(
     store = store_parts(
         parts, card.grid_size, spill, threads, without_noise="gross_noise" in card.before
     )
-    return Example(
-        survey_of(known.path), store, allowed, known.census.codes, Cloud.concatenate(centres)
-    )
+    return Example(survey, store, allowed, known.census.codes, Cloud.concatenate(centres))
 
 
 def generated_example(seed: int, card: Card, allowed: Allowed) -> Example:

@@ -16,7 +16,7 @@ from pcseg.core.spill import Spill
 from pcseg.evaluation.metrics import Scores, confusion_matrix
 from pcseg.io import ReadOptions
 from pcseg.model.card import Card
-from pcseg.model.class_map import SurveySettings, survey_of
+from pcseg.model.class_map import SurveySettings
 from pcseg.model.config import Config
 from pcseg.prediction.logits import Answer, best_classes, map_logits
 from pcseg.runtime import Runner
@@ -55,14 +55,14 @@ class SegmentationData:
 
     def card_entries(self) -> dict[str, Any]:
         config, scans, base = self.config, self._scans, self._base
-        surveys = {survey_of(scan.path) for scan in scans}
+        surveys = {config.survey_of(scan.path) for scan in scans}
         sources = {
             as_text(config.surveys.get(name, SurveySettings()).credit or name) for name in surveys
         }
         sources |= set(base.training_data if base else ())
         sources |= {"generated scenes"} if config.generated_share else set()
         return {
-            "classes": with_roles(config.classes, las=all(scan.asprs for scan in scans)),
+            "classes": with_roles(config.classes, las=any(scan.asprs for scan in scans)),
             "fields": choices.input_fields(scans, config.fields or [], base),
             "margin": _MARGIN_BLOCKS * CELLS_PER_BLOCK * (config.grid_size or 0),
             "training_data": sorted(sources),
@@ -71,11 +71,10 @@ class SegmentationData:
 
     def dataset(self, card: Card, spill: Spill) -> Dataset:
         scans = [*self._scans, *self._unseen]
-        meanings = [self.config.meanings(survey_of(scan.path)) for scan in scans]
         with self._progress.stage("Caching", sum(scan.count for scan in scans)) as advance:
             cached = [
-                cache_scan(scan, card, own, self._reading, spill, advance, self._threads)
-                for scan, own in zip(scans, meanings, strict=True)
+                cache_scan(scan, card, self.config, self._reading, spill, advance, self._threads)
+                for scan in scans
             ]
         examples, unseen = cached[: len(self._scans)], cached[len(self._scans) :]
         for example in unseen:

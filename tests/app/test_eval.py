@@ -76,15 +76,15 @@ def test_a_table_needs_one_class_for_each_cloud(cli, refused, village, rows, nam
 
 def test_a_model_sees_nothing_of_the_truth(tmp_path, village, shipped):
     codes = np.where(np.arange(len(village)) % 2, village.codes, 7)
-    codes[::50] = 9
+    codes[::50] = 10
     truth = write_las(tmp_path / "truth.las", village, codes=codes, withheld=codes == 6)
     blind = codes_in(pcseg.predict(write_las(tmp_path / "a.las", village), model=shipped).output)
     classes = np.full(19, -1)
-    classes[[1, 2, 3, 4, 5, 6, 7, 18, 14]] = 0, 1, 2, 2, 2, 3, 4, 4, 5
-    expected = metrics.confusion_matrix(classes[codes], classes[blind], labels=range(6))
+    classes[[1, 2, 3, 4, 5, 6, 7, 18, 9, 14, 15, 17]] = 0, 1, 2, 2, 2, 3, 4, 4, 5, 6, 7, 8
+    expected = metrics.confusion_matrix(classes[codes], classes[blind], labels=range(9))
     scores = pcseg.evaluate(truth, model=shipped)
     np.testing.assert_array_equal(scores.confusion, expected)
-    assert scores.unscored == (codes == 9).sum()
+    assert scores.unscored == (codes == 10).sum()
 
 
 @pytest.mark.parametrize(
@@ -134,3 +134,20 @@ def test_slips_in_a_class_map_are_named(cli, refused, village):
     assert "'labels' for 'label'" in refused(*words)
     Path("map.toml").write_text(classes + "seed = 1\nsurveys.tilez.labels = {1 = []}")
     assert "'tilez'" in cli(*words).err
+
+
+def test_codes_that_the_prediction_kept_are_not_scored(cli, village):
+    codes = np.where(
+        np.arange(len(village)) % 9, village.codes, np.resize([7, 9, 17, 64], len(village))
+    )
+    cli("predict", truth := write_las(Path("a.las"), village, codes=codes))
+    assert "Codes 7, 9, 17, 64 are not" in cli("eval", truth, "--pred", "a.classified.las").err
+    scores = pcseg.evaluate(truth, pred="a.classified.las")
+    assert scores.unscored == (codes != village.codes).sum() and np.nanmax(scores.iou) < 1
+
+
+def test_the_headline_counts_bands_as_one_class_and_passes_over_rare_ones():
+    confusion = np.array([[600, 0, 0, 0], [0, 0, 150, 0], [47, 0, 200, 0], [0, 0, 3, 0]])
+    scores = Scores(["ground", "low vegetation", "high vegetation", "wire"], confusion)
+    expected = {"right": 0.95, "ground IoU": 600 / 647, "vegetation IoU": 350 / 400}
+    assert scores.headline == pytest.approx(expected)

@@ -177,6 +177,21 @@ def test_slips_overlap_and_mapped_codes_are_no_classes(tmp_path, village):
     assert [c.codes for c in found.values()] == [[1], [2], [6], [14]]
 
 
+def test_one_ply_among_las_files_makes_no_class_of_noise(tmp_path, village):
+    codes = np.resize([0, 2, 6, 7], len(village)).astype(np.uint8)
+    paths = (
+        write_las(tmp_path / "a.las", village, codes=codes),
+        write_ply(tmp_path / "b.ply", village.xyz, classification=codes),
+    )
+    found = find_classes(survey_scans(paths, pcseg.ReadOptions(), SILENT), ClassMap(), ())
+    assert [(c.name, c.codes) for c in found] == [("ground", [2]), ("building", [6])]
+
+
+def test_a_survey_holds_its_subfolders():
+    class_map = ClassMap(surveys={"ahn": {}})
+    assert [class_map.survey_of(Path(p)) for p in ("ahn/2020/a.laz", "x/y/a.laz")] == ["ahn", "y"]
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_a_rare_class_is_never_held_out_whole(tmp_path, village, shipped, seed):
     corner = (village.xyz[:, :2] // 32 == 1).all(axis=1) & (village.xyz[:, 0] % 32 > 20)
@@ -184,7 +199,7 @@ def test_a_rare_class_is_never_held_out_whole(tmp_path, village, shipped, seed):
     card, reading = shipped.card, pcseg.ReadOptions()
     [scan], meanings = (
         survey_scans([path], reading, SILENT),
-        Config(classes=card.classes).meanings(),
+        Config(classes=card.classes),
     )
     hold_out([example := cache_scan(scan, card, meanings, reading, Spill(), int)], 0.5, seed)
     assert example.held_out and example.is_held_out(village.xyz[corner]).mean() < 0.5

@@ -111,7 +111,7 @@ def test_a_run_that_is_stopped_and_resumed_ends_with_the_same_weights(cli, folde
 def example_of(path, trained):
     run = Checkpoint.load(trained.checkpoint)
     [scan] = survey_scans([path], ReadOptions(), SILENT)
-    return run, cache_scan(scan, run.card, run.config.meanings(), ReadOptions(), Spill(), print)
+    return run, cache_scan(scan, run.card, run.config, ReadOptions(), Spill(), print)
 
 
 def test_held_out_areas_teach_nothing(trained, village, tmp_path):

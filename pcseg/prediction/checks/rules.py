@@ -84,7 +84,7 @@ def water(plan: Plan) -> Iterator[Correction]:
     seen = shores(plan, asked)
     mirrors = seen.echoes < 0.45 * seen.land_echoes * seen.crossed
     enclosed = (seen.banks >= 3) & (seen.slopes <= 2) & (seen.falls == 0) & (seen.crossed >= 30)
-    springs, dry = np.zeros((2, *asked.shape), np.bool_)
+    springs, dry = np.zeros_like(asked), np.zeros_like(asked)
     springs[asked] = enclosed & (mirrors | (seen.votes > 0.3 * seen.crossed))
     dry[asked] = seen.falls > 2
     springs &= _within(springs, 4) >= 6  # one alone may be chance

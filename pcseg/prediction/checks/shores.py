@@ -38,7 +38,7 @@ def shores(plan: Plan, asked: np.ndarray) -> Shores:
             plan.rests_on(*TERRAIN),
             plan.rests_on("building"),
         ],
-        np.uint8([_VOID, _WATER, _GROUND, _BUILDING]),
+        [np.uint8(kind) for kind in (_VOID, _WATER, _GROUND, _BUILDING)],
         np.uint8(_COVER),
     )
     return Shores(*_walk(np.argwhere(asked), kinds, plan.lowest, plan.terrain_points).T)

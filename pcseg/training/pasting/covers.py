@@ -9,7 +9,7 @@ from pcseg.training.labels import RoleSets
 
 
 def with_light_roof(crop: Crop, sets: RoleSets, rng: np.random.Generator) -> Crop:
-    """A greenhouse or tunnels of foil, which may let pulses through, or the rows of a solar farm."""
+    """Glass or tunnels of foil, which may let pulses through, or the rows of a solar farm."""
     along, across, inside = _plot(crop, rng, 5, 70)
     if (draw := rng.random()) < 0.2:
         width = rng.uniform(5, 12)
@@ -71,7 +71,7 @@ def _plot(
 
 def _bumps(x: np.ndarray, y: np.ndarray, size: float, rng: np.random.Generator) -> np.ndarray:
     """Of about unit variance, and about `size` metres across."""
-    waves = rng.normal(0, 2 / size, (6, 2)).astype(np.float32) @ np.float32([x, y])
+    waves = rng.normal(0, 2 / size, (6, 2)).astype(np.float32) @ np.array([x, y], np.float32)
     return np.sin(waves + rng.uniform(0, 7, (6, 1)).astype(np.float32)).sum(axis=0) / 3**0.5
 
 

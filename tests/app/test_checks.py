@@ -1,0 +1,115 @@
+"""The checks after the network, on answers that are wrong in known ways."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import ndimage
+
+import pcseg
+from pcseg.core.progress import SILENT
+from pcseg.core.spill import Spill
+from pcseg.prediction.checks import settle
+from pcseg.prediction.checks.regions import WIDEST, Regions
+from pcseg.prediction.classes import Classes
+from pcseg.prediction.labelling import Labelling
+from pcseg.prediction.logits import Answer
+from pcseg.prediction.overview import Plan
+from pcseg.prediction.pipeline import store
+from pcseg.prediction.reading import read_cloud
+from pcseg.scene.tiling import tiles
+
+RNG = np.random.default_rng(0)
+X, Y = RNG.uniform(-75, 75, (2, 90_000))
+NOISE = RNG.normal(0, 0.02, len(X))
+
+
+def square(half, x=0, y=0):
+    return (abs(X - x) < half) & (abs(Y - y) < half)
+
+
+@pytest.fixture
+def checked(shipped):
+    """The codes of points at these heights, if the network said these codes. Trees come second."""
+    card, options = shipped.card, pcseg.Options()
+    numbers = {code: n for n, point_class in enumerate(card.classes) for code in point_class.codes}
+
+    def run(z, said, kept=slice(None)):
+        cloud = pcseg.Cloud.from_xyz(np.column_stack([X, Y, z + NOISE]))
+        cloud.codes[:] = said
+        with Spill() as spill:
+            [part] = read_cloud(cloud[kept], card, lambda c: (c, None), spill, 1, SILENT)
+            classes = Classes(scene := store([part], (), card, spill, 1), card, options)
+            for window in map(scene.window, tiles(scene)):
+                chosen = [numbers[code] for code in window.scene.cloud.codes]
+                logits = np.eye(len(card.classes), dtype=np.float32)[chosen] * 20
+                logits[:, numbers[5]] += 10
+                classes.record(Answer(window, np.arange(len(logits), dtype=np.uint32), logits))
+            settle(classes, 1)
+            labelling = Labelling(classes, pcseg.Options(reclassify_all=True))
+            return labelling.of(part, las=True).in_file_order().codes
+
+    return run
+
+
+def test_a_building_without_walls_is_ground_and_one_with_them_stays(checked):
+    house = square(8, 40, 40)
+    codes = checked(0.2 * X + house * 6, np.where(house | square(15, -30), 6, 2))
+    np.testing.assert_array_equal(codes, np.where(house, 6, 2))
+
+
+def test_ground_in_the_middle_of_a_roof_is_building(checked):
+    codes = checked(square(20) * 5, np.where(square(20) & ~square(14), 6, 2))
+    assert (codes == np.where(square(20), 6, 2)).mean() > 0.999
+
+
+def test_a_courtyard_and_a_knoll_stay_ground(checked):
+    roofs = square(20, -40) & ~square(10, -40)
+    knoll = np.clip(9 - np.hypot(X - 40, Y) * 0.7, 0, 7)
+    said = np.where(roofs, 6, 2)
+    np.testing.assert_array_equal(checked(roofs * 9 + knoll, said), said)
+
+
+def test_no_ground_floats(checked):
+    steam, crown = square(5) & (NOISE > 0.02), square(3, 40)
+    codes = checked(steam * 20 + crown * 12, 2)
+    assert (codes[steam] == 5).all() and (codes[crown] == 5).all()
+    assert (codes[~steam & ~crown] == 2).all()
+
+
+def test_a_wire_is_long(checked):
+    line, twigs = abs(Y - 30) < 0.15, square(1.5) & (NOISE > 0)
+    codes = checked((line | twigs) * 9, np.where(line | twigs, 14, 2))
+    assert (codes[line] == 14).all() and (codes[twigs] == 5).all()
+
+
+@pytest.mark.parametrize(("echoes", "code"), [(0.15, 9), (1, 2)])
+def test_a_level_bed_is_water_if_it_mirrors_the_pulses_away(checked, echoes, code):
+    bed = abs(X - 0.3 * Y) < 12
+    kept = ~bed | (np.arange(len(X)) % 100 < 100 * echoes)
+    z = np.clip((abs(X - 0.3 * Y) - 12) * 0.6, 0, 3)
+    codes = checked(z, 2, kept)
+    assert (codes[bed[kept]] == code).mean() > 0.97 and (codes[z[kept] > 0.3] == 2).all()
+
+
+def test_no_water_lies_on_a_slope(checked):
+    assert (checked(0.06 * X + 0.03 * Y, np.where(square(25), 9, 2)) == 2).all()
+
+
+def test_a_deck_that_meets_no_road_is_no_bridge(checked):
+    deck, roof = (abs(X) < 12) & (abs(Y) < 4), square(6, 45)
+    z = np.where(deck, 0, np.clip(abs(X) - 12, -6, 0)) + roof * 5
+    codes = checked(z, np.where(deck | roof, 17, 2))
+    assert (codes[deck] == 17).all() and not (codes[roof] == 17).any()
+
+
+@given(st.integers(0, 2**32), st.floats(0.1, 0.7))
+def test_regions_match_scipy(seed, share):
+    mask = np.random.default_rng(seed).random((70, 60)) < share
+    flat = np.zeros(mask.shape, np.float32)
+    found = Regions(Plan(flat, flat, flat, flat, flat, 1), mask).labels
+    labels, _ = ndimage.label(mask)
+    for number, (rows, columns) in enumerate(ndimage.find_objects(labels), 1):
+        [own] = np.unique(found[labels == number])
+        is_wide = max(rows.stop - rows.start, columns.stop - columns.start) > WIDEST
+        assert own == 0 if is_wide else ((found == own) == (labels == number)).all()
