@@ -27,8 +27,13 @@ COLUMNS = (
     "invented",
 )
 CODES = {
-    "ground": [2], "vegetation": [3, 4, 5], "building": [6], "water": [9], "wire": [14], "bridge": [17],
-}  # fmt: skip
+    "ground": [2],
+    "vegetation": [3, 4, 5],
+    "building": [6],
+    "water": [9],
+    "wire": [14],
+    "bridge": [17],
+}
 TERRAIN = {"ground", "water"}
 
 

@@ -57,7 +57,7 @@ def draw_maps(
     draw_scale_bar(above[0], 16, view.size[1] - 16, view.pixel_size, _SIDE // 5)
 
     corners = np.array([[x - reach, y - area / 2], [x + reach, y + area / 2]]) // store.block_size
-    cloud, _ = store.read(Box.around(corners.astype(int)))
+    cloud = store.window(Box.around(corners.astype(int))).scene.cloud
     cloud = cloud[np.abs(cloud.xyz[:, 0] - x) <= reach]
     # Thick enough to show something, even where points are sparse.
     aside = np.abs(cloud.xyz[:, 1] - y)

@@ -114,6 +114,11 @@ class Card(Strict):
         return columns + FIELD_COLUMNS * len(self.fields)
 
     @property
+    def feature_reach(self) -> int:
+        """In cells."""
+        return max((FEATURES[name].reach for name in self.features), default=0)
+
+    @property
     def input_widths(self) -> tuple[int, int]:
         """How many features a cell has, and how many a point has."""
         return SHAPE_COLUMNS + self.feature_columns, OFFSET_COLUMNS + self.feature_columns

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple, Self
 
 from pcseg.model.card import Card
-from pcseg.model.features import FEATURES, STEP_REACH
+from pcseg.model.features import STEP_REACH
 from pcseg.model.roles import TERRAIN
 from pcseg.scene.blocks import CELLS_PER_BLOCK, in_blocks
 
@@ -29,5 +29,4 @@ class Reach(NamedTuple):
         block = card.grid_size * CELLS_PER_BLOCK
         margin = (math.ceil(card.margin / block) + 1) * block  # a tile ends on a whole block
         points = margin + labelled_blocks(card) * block
-        features = max((FEATURES[name].reach for name in card.features), default=0)
-        return cls(margin, points, points + in_blocks(features) * block)
+        return cls(margin, points, points + in_blocks(card.feature_reach) * block)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcseg.scene.grouping import NO_KEY
+from pcseg.scene.runs import expand_runs
 from pcseg_plugins.cpu.jit import exact_kernel, index
 
 CELLS_PER_PIXEL = 2
@@ -81,11 +82,6 @@ def keys_in(keys: np.ndarray, box: Box) -> np.ndarray:
     """Where each line of the box begins among the sorted keys, and where it ends."""
     lines = (np.arange(box.x0, box.x1) + _BLOCK_RANGE) * 2**32 + _BLOCK_RANGE
     return keys.searchsorted([lines + box.y0, lines + box.y1])
-
-
-def expand_runs(begins: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    counts = ends - begins
-    return np.arange(counts.sum()) + np.repeat(ends - counts.cumsum(), counts)
 
 
 def locate(

@@ -17,12 +17,26 @@ from pcseg_plugins.cpu.jit import exact_kernel, fast_kernel, index
 _HIGHEST = 60  # pixels; heights beyond this all look alike
 
 
+class _Surroundings:
+    """The raster of lowest points around some rows, which all the features share."""
+
+    def __init__(self, scene: Scene, box: Box, rows: np.ndarray, reach: int) -> None:
+        side, whole = PIXELS_PER_BLOCK, scene.whole
+        self.scene, self.rows = scene, rows
+        self.floor, covered = whole.raster(whole.floors, box.grown(in_blocks(reach)))
+        near = box.grown(math.ceil(terrain.NEAR_REACH / side)).within(covered)
+        x0, y0, x1, y1 = (np.subtract(near, covered[:2] * 2) * side).tolist()
+        self.near = np.s_[x0:x1, y0:y1]  # the part of the raster that holds the rows
+        self.pixels = scene.pixels_in(near, rows)  # their places in that part
+
+
 def point_features(scene: Scene, box: Box, rows: np.ndarray, card: Card) -> np.ndarray:
-    """One row of features for each of `rows`, which lie in `box`."""
-    features = np.empty((len(rows), card.feature_columns), np.float32)
-    column = 0
+    """One row of features for each of `rows`, which fill the blocks of `box`."""
+    features, column = np.empty((len(rows), card.feature_columns), np.float32), 0
+    if card.features:
+        around = _Surroundings(scene, box, rows, card.feature_reach)
     for name in card.features:
-        _FILLERS[name](scene, box, rows, features, column)
+        _FILLERS[name](around, features, column)
         column += FEATURES[name].columns
     for field in card.fields:
         values = scene.cloud.field_or_nan(field.name)[rows]
@@ -31,54 +45,37 @@ def point_features(scene: Scene, box: Box, rows: np.ndarray, card: Card) -> np.n
     return features
 
 
-def _floor_around(
-    scene: Scene, box: Box, feature: Feature
-) -> tuple[np.ndarray, Box, tuple[slice, slice]]:
-    """The raster of lowest points within the feature's reach, and the part near the box."""
-    side, whole = PIXELS_PER_BLOCK, scene.whole
-    floor, covered = whole.raster(whole.floors, box.grown(in_blocks(FEATURES[feature].reach)))
-    near = box.grown(math.ceil(terrain.NEAR_REACH / side)).within(covered)
-    x0, y0, x1, y1 = (np.subtract(near, covered[:2] * 2) * side).tolist()
-    return floor, near, np.s_[x0:x1, y0:y1]
-
-
-def _heights(scene: Scene, box: Box, rows: np.ndarray, features: np.ndarray, column: int) -> None:
-    floor, near, window = _floor_around(scene, box, "heights")
-    surfaces = np.stack(terrain.surfaces(floor, scene.pixel_size, window), axis=-1)
+def _heights(around: _Surroundings, features: np.ndarray, column: int) -> None:
+    scene = around.scene
+    surfaces = np.stack(terrain.surfaces(around.floor, scene.pixel_size, around.near), axis=-1)
     _fill_heights(
-        scene.cloud.xyz, scene.pixels_in(near, rows), rows,
-        surfaces.reshape(-1, terrain.SURFACES), np.float32(scene.pixel_size), features, column,
+        scene.cloud.xyz, around.pixels, around.rows, surfaces.reshape(-1, terrain.SURFACES),
+        np.float32(scene.pixel_size), features, column,
     )  # fmt: skip
 
 
-def _walls(scene: Scene, box: Box, rows: np.ndarray, features: np.ndarray, column: int) -> None:
-    floor, near, window = _floor_around(scene, box, "walls")
-    climbs = np.sqrt(np.minimum(walls.climbs(floor, scene.pixel_size, window), _HIGHEST)) / 2
+def _walls(around: _Surroundings, features: np.ndarray, column: int) -> None:
+    climbs = walls.climbs(around.floor, around.scene.pixel_size, around.near)
+    climbs = np.sqrt(np.minimum(climbs, _HIGHEST)) / 2
     climbs = climbs.repeat(walls.POOLING, axis=0).repeat(walls.POOLING, axis=1)
-    _fill_pixels(scene.pixels_in(near, rows), climbs.reshape(-1, walls.SUMMARIES), features, column)
+    _fill_pixels(around.pixels, climbs.reshape(-1, walls.SUMMARIES), features, column)
 
 
-def _relief(scene: Scene, box: Box, rows: np.ndarray, features: np.ndarray, column: int) -> None:
-    floor, near, window = _floor_around(scene, box, "relief")
-    pixels = scene.pixels_in(near, rows)
+def _relief(around: _Surroundings, features: np.ndarray, column: int) -> None:
+    scene, floor = around.scene, around.floor[around.near].copy()
     fill_relief(
-        scene.cloud.xyz, rows, pixels, floor[window].copy(), scene.pixel_size, features, column
+        scene.cloud.xyz, around.rows, around.pixels, floor, scene.pixel_size, features, column
     )
 
 
-def _returns(scene: Scene, box: Box, rows: np.ndarray, features: np.ndarray, column: int) -> None:
-    cloud = scene.cloud
+def _returns(around: _Surroundings, features: np.ndarray, column: int) -> None:
+    cloud, has_returns = around.scene.cloud, around.scene.whole.has_returns
     _fill_returns(
-        cloud.return_number,
-        cloud.number_of_returns,
-        scene.whole.has_returns,
-        rows,
-        features,
-        column,
+        cloud.return_number, cloud.number_of_returns, has_returns, around.rows, features, column
     )
 
 
-_FILLERS: dict[Feature, Callable[[Scene, Box, np.ndarray, np.ndarray, int], None]] = {
+_FILLERS: dict[Feature, Callable[[_Surroundings, np.ndarray, int], None]] = {
     "heights": _heights,
     "returns": _returns,
     "walls": _walls,

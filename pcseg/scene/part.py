@@ -8,10 +8,11 @@ import numpy as np
 
 from pcseg.core.cloud import Cloud
 from pcseg.core.spill import Spill, Spilled
-from pcseg.scene.blocks import Box, expand_runs, keys_in
+from pcseg.scene.blocks import Box, keys_in
+from pcseg.scene.runs import expand_runs, take_runs
 from pcseg.scene.scene import Scene
 
-BYTES_PER_POINT = 36  # without fields
+BYTES_PER_POINT = 37  # without fields
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,7 @@ class Part:
     columns: list[Spilled]
     field_names: list[str]
     rows: Spilled  # where each point came in the input's part
+    pixels: Spilled  # of each point, in its block
     index: Spilled  # the key of each block, its first point and the end of its points
     box: Box
     has_returns: bool
@@ -49,6 +51,7 @@ class Part:
             columns=list(map(spill.put, cloud.columns)),
             field_names=list(cloud.fields),
             rows=spill.put(rows),
+            pixels=spill.put(scene.pixel_of_point.take(rows)),
             index=spill.put(np.stack([scene.keys, ends - scene.counts, ends])),
             box=Box.around(scene.positions) if len(placed) else Box(0, 0, 0, 0),
             has_returns=scene.has_returns,
@@ -62,10 +65,14 @@ class Part:
         """The points that are in a block."""
         return self.read()[: self.index()[2].max(initial=0)]
 
-    def places_in(self, box: Box, wanted: np.ndarray | None = None) -> np.ndarray:
-        """Its points in the box. With `wanted`, only those in the blocks of these keys."""
-        keys, starts, ends = self.index()
-        blocks = expand_runs(*keys_in(keys, box))
-        if wanted is not None:
-            blocks = blocks[np.isin(keys[blocks], wanted, assume_unique=True, kind="sort")]
-        return expand_runs(starts[blocks], ends[blocks])
+    def runs_in(self, box: Box, wanted: np.ndarray | None = None) -> np.ndarray:
+        """The index of its blocks in the box. With `wanted`, only of those with these keys."""
+        index = self.index()
+        runs = index.take(expand_runs(*keys_in(index[0], box)), axis=1)
+        if wanted is None:
+            return runs
+        return runs.compress(np.isin(runs[0], wanted, assume_unique=True, kind="sort"), axis=1)
+
+    def take(self, starts: np.ndarray, ends: np.ndarray) -> Cloud:
+        columns = (take_runs(column(), starts, ends) for column in self.columns)
+        return Cloud.from_columns(columns, self.field_names)

@@ -1,12 +1,13 @@
 """A cloud in memory, indexed by blocks."""
 
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from pcseg.core.cloud import Cloud
 from pcseg.scene.blocks import CELLS_PER_PIXEL, PIXELS_PER_BLOCK, Blocks, Box, locate
 from pcseg.scene.grouping import group
+from pcseg.scene.runs import take_runs
 from pcseg_plugins.cpu.jit import exact_kernel, index
 
 SAMPLE_POINTS = 20_000
@@ -25,6 +26,12 @@ class Whole(Protocol):
     def raster(self, values: np.ndarray, box: Box) -> tuple[np.ndarray, Box]: ...
 
 
+class Places(NamedTuple):
+    keys: np.ndarray  # of the occupied blocks
+    blocks: np.ndarray  # of each point, among those; -1 for none
+    pixels: np.ndarray  # of each point, in its block
+
+
 class Scene(Blocks):
     """Points that are not `usable`, or not finite, belong to no block.
 
@@ -39,10 +46,13 @@ class Scene(Blocks):
         usable: np.ndarray | None = None,
         whole: Whole | None = None,
         sample: Cloud | None = None,
+        places: Places | None = None,
     ) -> None:
         self.cloud, self._whole, self._sample = cloud, whole, sample
-        keys, self.pixel_of_point = locate(cloud.xyz, usable, grid_size * CELLS_PER_PIXEL)
-        keys, self.block_of_point = group(keys, expected=len(cloud) // 64)
+        if places is None:
+            keys, pixels = locate(cloud.xyz, usable, grid_size * CELLS_PER_PIXEL)
+            places = Places(*group(keys, expected=len(cloud) // 64), pixels)
+        keys, self.block_of_point, self.pixel_of_point = places
         self._order = np.empty(len(cloud), np.uint32)
         self._starts = _sort_by_block(self.block_of_point, len(keys), self._order)
         super().__init__(keys, np.diff(self._starts), grid_size)
@@ -82,7 +92,7 @@ class Scene(Blocks):
 
     def rows_in(self, blocks: np.ndarray) -> np.ndarray:
         """The points of these blocks, block after block."""
-        return _concatenate_runs(self._order, self._starts, blocks)
+        return take_runs(self._order, self._starts[blocks], self._starts[blocks + 1])
 
 
 @exact_kernel
@@ -107,19 +117,6 @@ def lower_floors(
         if blocks[i] >= 0:
             block = index(blocks[i])
             floors[block, pixels[i]] = min(floors[block, pixels[i]], np.float32(xyz[i, 2]))
-
-
-@exact_kernel
-def _concatenate_runs(values: np.ndarray, starts: np.ndarray, runs: np.ndarray) -> np.ndarray:
-    total = 0
-    for run in runs:
-        total += starts[run + 1] - starts[run]
-    joined, filled = np.empty(total, values.dtype), index(0)
-    for run in runs:
-        for slot in range(index(starts[run]), index(starts[run + 1])):
-            joined[filled] = values[slot]
-            filled += index(1)
-    return joined
 
 
 @exact_kernel

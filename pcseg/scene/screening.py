@@ -8,10 +8,11 @@ import numpy as np
 from pcseg.core.cloud import Cloud
 from pcseg.core.parallel import map_ahead
 from pcseg.core.spill import Spill, Spilled
-from pcseg.scene.blocks import CELLS_PER_BLOCK, PIXELS_PER_BLOCK, Blocks, Box, expand_runs
+from pcseg.scene.blocks import CELLS_PER_BLOCK, PIXELS_PER_BLOCK, Blocks, Box
 from pcseg.scene.grouping import first_in_voxel
 from pcseg.scene.noise import gross_noise, is_lonely
 from pcseg.scene.part import Part
+from pcseg.scene.runs import expand_runs
 from pcseg.scene.scene import lower_floors
 from pcseg.scene.store import Store
 from pcseg.scene.tiling import tiles
@@ -75,7 +76,8 @@ def _thin(store: Store, part: Part) -> Spilled:
 
 def _drop_repeats(store: Store, shared: Blocks, box: Box) -> Spilled:
     """Buffered tiles hold the same points. A file's own twins both count."""
-    cloud, slots = store.read(box, keys=shared.keys[shared.blocks_in(box)])
+    window = store.window(box, shared.keys[shared.blocks_in(box)])
+    cloud, slots = window.scene.cloud, window.slots
     numbers = {part.source: number for number, part in enumerate(store.parts)}
     parts = np.searchsorted(list(store.first_slots.values()), slots, side="right") - 1
     files = np.array([numbers[part.source] for part in store.parts])[parts]

@@ -16,7 +16,8 @@ from pcseg.core.spill import Spill, Spilled
 from pcseg.scene.blocks import PIXELS_PER_BLOCK, Blocks, Box
 from pcseg.scene.grouping import group
 from pcseg.scene.part import Part
-from pcseg.scene.scene import Scene
+from pcseg.scene.runs import expand_runs, take_runs, without
+from pcseg.scene.scene import Places, Scene
 
 Thin = Callable[[np.ndarray], np.ndarray]  # takes some rows out
 
@@ -68,23 +69,34 @@ class Store(Blocks):
         """A square of empty pixels for each block."""
         return self.spill.full((len(self.keys), side**2), empty, dtype)
 
-    def read(
-        self, box: Box, thin: Thin | None = None, keys: np.ndarray | None = None
-    ) -> tuple[Cloud, np.ndarray]:
-        """The points in the box, or in its blocks of these `keys`, and their slots."""
-        clouds, slots, aside = [self.sample[:0]], [np.empty(0, np.int64)], self.aside()
-        for part, first in self.first_slots.items():
-            if part.box.meets(box) and len(places := part.places_in(box, keys)):
-                places = thin(places) if thin else places
-                if (reasons := aside[first:].take(places)).any():
-                    places = places[reasons == 0]
-                clouds.append(part.read()[places])
-                slots.append(places + first)
-        return Cloud.concatenate(clouds[1:] or clouds), np.concatenate(slots)
+    def read(self, box: Box, thin: Thin) -> Cloud:
+        """Some of the points in the box."""
+        clouds = [part.read()[thin(expand_runs(*runs[1:]))] for part, runs in self._runs(box)]
+        return Cloud.concatenate(clouds or [self.sample[:0]])
 
     def window(self, box: Box, keys: np.ndarray | None = None) -> Window:
-        cloud, slots = self.read(box, keys=keys)
-        return Window(Scene(cloud, self.grid_size, whole=self), slots)
+        """The points in the box, or in its blocks of these `keys`."""
+        found = self._runs(box, keys) or [(self.parts[0], np.empty((3, 0), np.int64))]
+        cloud = Cloud.concatenate([part.take(*runs[1:]) for part, runs in found])
+        pixels = np.concatenate([take_runs(part.pixels(), *runs[1:]) for part, runs in found])
+        firsts = [np.array([[0], [1], [1]]) * self.first_slots[part] for part, _ in found]
+        run_keys, starts, ends = np.hstack(
+            [runs + n for (_, runs), n in zip(found, firsts, strict=True)]
+        )
+        distinct, blocks = np.unique(run_keys, return_inverse=True)
+        places = Places(distinct, blocks.astype(np.int32).repeat(ends - starts), pixels)
+        return Window(
+            Scene(cloud, self.grid_size, places=places, whole=self), expand_runs(starts, ends)
+        )
+
+    def _runs(self, box: Box, keys: np.ndarray | None = None) -> list[tuple[Part, np.ndarray]]:
+        aside = self.aside()
+        found = (
+            (part, without(aside[first:], part.runs_in(box, keys)))
+            for part, first in self.first_slots.items()
+            if part.box.meets(box)
+        )
+        return [(part, runs) for part, runs in found if runs.size]
 
 
 def _table(part: Part) -> np.ndarray:

@@ -65,7 +65,7 @@ def cut(
     store, density = example.store, density_around(example, centre)
 
     def read(box: Box, share: float) -> Cloud:
-        return store.read(box, lambda rows: rows[rng.random(len(rows), np.float32) < share])[0]
+        return store.read(box, lambda rows: rows[rng.random(len(rows), np.float32) < share])
 
     inner, outer = map(_home(store, centre).grown, (side * 4 // 5 + 2, side // 2 + context))
     around = read(outer, min(kept, _TERRAIN_DENSITY / (density * store.grid_size**2)))

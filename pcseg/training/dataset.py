@@ -55,7 +55,7 @@ class Example:
 
     def count_sets(self, box: Box | None = None) -> Counter[int]:
         """The points of each set of classes, in the box or in all the scan."""
-        codes = count_codes(self.store.read(box)[0].codes) if box else self.codes
+        codes = count_codes(self.store.window(box).scene.cloud.codes) if box else self.codes
         counts = Counter[int]()
         for classes, count in zip(self.allowed(np.array([*codes])), codes.values(), strict=True):
             counts[int(classes)] += count

@@ -108,7 +108,7 @@ def test_a_crowded_block_is_thinned_to_points_that_stand_in_for_close_ones(monke
         parts = [Part.of(cloud, None, 0.75, spill) for cloud in clouds]
         store = store_parts(parts, 0.75, spill)
         xyz = np.vstack([part.read().xyz for part in parts])
-        _, seen = store.read(Box(0, 0, 1, 1))
+        seen = store.window(Box(0, 0, 1, 1)).slots
         slots, originals = np.hstack([pairs() for pairs in store.repeats])
     assert 2000 < len(seen) <= 5000
     assert sorted([*seen, *slots]) == list(range(len(xyz))) and np.isin(originals, seen).all()

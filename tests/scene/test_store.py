@@ -35,12 +35,13 @@ def test_a_box_holds_the_points_that_brute_force_finds(seed, sizes):
     with spill.Spill() as disk:
         runs = np.split(np.arange(len(cloud)), np.cumsum(sizes)[:-1])
         store = store_parts([Part.of(cloud[r], usable[r], 0.5, disk) for r in runs], 0.5, disk)
-        found, slots = store.read(box)
+        found, slots = (window := store.window(box)).scene.cloud, window.slots
         in_slots = np.concatenate([p.rows() + s for p, s in store.first_slots.items()])
         np.testing.assert_array_equal(store.floors, Scene(cloud, 0.5, usable).floors)
     blocks = np.floor((cloud.xyz[:, :2] - GRID_OFFSET) / 8)
     expected = np.flatnonzero(usable & ((blocks >= box[:2]) & (blocks < box[2:])).all(axis=1))
     np.testing.assert_array_equal(np.sort(found.fields["number"]), expected)
+    np.testing.assert_array_equal(window.scene.floors, Scene(found, 0.5).floors)
     np.testing.assert_array_equal(found.xyz, cloud.xyz[in_slots[slots]])
 
 
@@ -52,7 +53,7 @@ def test_context_that_repeats_a_point_counts_once():
         pieces = cloud[:100], again[:200], cloud[150:]
         own, *context = (Part.of(c, None, 0.5, disk, source=n) for n, c in enumerate(pieces))
         store = store_parts([own], 0.5, disk, context=context)
-        found, _ = store.read(Box(-9, -9, 9, 9))
+        found = store.window(Box(-9, -9, 9, 9)).scene.cloud
     np.testing.assert_array_equal(np.sort(found.fields["number"]), np.arange(300))
 
 
