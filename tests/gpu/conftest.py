@@ -52,7 +52,8 @@ def lean():
 def helper():
     """Start a script of this folder in a process of its own, with no interpreter."""
     folder = Path(__file__).parent
-    settings = os.environ | {"PYTHONPATH": str(folder.parent), "TRITON_INTERPRET": "0"}
+    paths = os.pathsep.join(filter(None, [str(folder.parent), os.environ.get("PYTHONPATH")]))
+    settings = os.environ | {"PYTHONPATH": paths, "TRITON_INTERPRET": "0"}
 
     def start(script, *arguments):
         command = [sys.executable, folder / script, *arguments]
