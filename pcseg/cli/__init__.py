@@ -12,6 +12,12 @@ import typer
 
 from pcseg.cli import demo, doctor, evaluate, export, info, predict, train, view
 from pcseg.core.errors import PcsegError
+from pcseg.core.machine import is_out_of_memory
+
+_NO_MEMORY = (
+    "Error: The memory ran out. Give fewer --threads, and a smaller --tile-size to predict "
+    "or a lower batch_cells to train."
+)
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -64,5 +70,11 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="pcseg")
-    except (PcsegError, OSError) as error:
+    except PcsegError as error:
         sys.exit(f"Error: {error}")
+    except Exception as error:
+        if is_out_of_memory(error):
+            sys.exit(_NO_MEMORY)
+        if isinstance(error, OSError):
+            sys.exit(f"Error: {error}")
+        raise

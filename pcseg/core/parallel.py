@@ -1,17 +1,23 @@
 """Running tiles on threads. The kernels and ONNX Runtime release the GIL."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from typing import TypeVar
+
+from pcseg.core import machine
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_THREAD_BYTES = int(0.6 * 2**30)  # for a tile and the network's values
 
+
+@cache  # later, the threads' own memory would count against them
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The default number of threads. One share of the memory is left for the rest of the run."""
+    return max(1, min(machine.cores(), machine.free_memory() // _THREAD_BYTES - 1))
 
 
 def map_ahead(

@@ -6,6 +6,7 @@ from functools import cache, partial
 import numpy as np
 import onnxruntime
 
+from pcseg.core.machine import is_out_of_memory
 from pcseg.model.model_file import ModelFile
 from pcseg.runtime.graph import CustomNode, StandardPart
 from pcseg.runtime.program import Program, Step
@@ -22,7 +23,12 @@ class CpuRunner:
         self._program = Program(model.graph, _on_numba, on_onnx_runtime, lambda weight: weight)
 
     def run(self, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
-        return self._program(inputs)
+        try:
+            return self._program(inputs)
+        except Exception as error:
+            if is_out_of_memory(error):
+                raise MemoryError(str(error)) from error
+            raise
 
 
 def _on_numba(node: CustomNode) -> Step:
@@ -46,4 +52,5 @@ def _options() -> onnxruntime.SessionOptions:
     options.add_session_config_entry("session.use_env_allocators", "1")
     options.intra_op_num_threads = 1
     options.enable_mem_pattern = False  # every tile has other shapes
+    options.log_severity_level = 4  # it would print each error that it raises
     return options
