@@ -1,15 +1,15 @@
 """Doing one job for each file or group, here or on Dask. A bad file stops only its own job."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
-from uuid import uuid4
+from typing import Protocol, TypeVar
 
 from pcseg.core.errors import CannotWrite, PcsegError
 from pcseg.core.parallel import map_ahead
-from pcseg.core.progress import Progress
+from pcseg.core.progress import SILENT, Progress
+from pcseg.survey.scheduler import Killed, Scheduler
 
 Key = TypeVar("Key", Path, tuple[Path, ...])  # the file of a job, or its files
 Job = TypeVar("Job")
@@ -17,7 +17,6 @@ Result = TypeVar("Result")
 Work = Callable[[Job, int | None], Result]  # given a job, and the threads that it may use
 
 _SMALL_BYTES = 8 << 20  # about two tiles of LAZ
-_CONNECT_SECONDS = 10
 
 
 class Workers(Protocol):
@@ -28,25 +27,14 @@ class Workers(Protocol):
 
 
 @contextmanager
-def open_workers(scheduler: str | None, threads: int | None) -> Iterator[Workers]:
+def open_workers(
+    scheduler: str | None, threads: int | None, progress: Progress = SILENT
+) -> Iterator[Workers]:
     if scheduler is None:
         yield Here(threads)
         return
-    try:
-        from distributed import Client
-    except ModuleNotFoundError as error:
-        raise PcsegError(
-            '--scheduler needs Dask. In pcseg\'s folder, run: pip install ".[cluster]"'
-        ) from error
-    try:
-        client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise PcsegError(
-            f"No Dask scheduler answers at {scheduler!r}. Start one with `dask scheduler`, "
-            "and give the address that it prints."
-        ) from error
-    with client:
-        yield Cluster(client, threads)
+    with closing(Scheduler(scheduler, progress)) as connection:
+        yield Cluster(connection, threads)
 
 
 def successes(
@@ -80,32 +68,19 @@ class Here:
 
 
 class Cluster:
-    def __init__(self, client: Any, threads: int | None) -> None:
-        self._client, self._threads = client, threads
+    def __init__(self, scheduler: Scheduler, threads: int | None) -> None:
+        self._scheduler, self._threads = scheduler, threads
 
     def map(
         self, work: Work[Job, Result], jobs: Mapping[Key, Job]
     ) -> Iterator[tuple[Key, Result | PcsegError]]:
-        """Dask gives the jobs of a lost worker to another."""
-        from distributed import KilledWorker, as_completed
-
-        attempt = partial(_attempt, work, self._threads)
         name = getattr(work, "func", work).__name__.strip("_")  # as Dask's dashboard shows it
-        paths = {
-            self._client.submit(attempt, job, key=f"{name}-{uuid4().hex}"): path
-            for path, job in jobs.items()
-        }
-        for future in as_completed(paths, loop=self._client.loop):
-            path = paths.pop(future)
-            try:
-                yield path, future.result()
-            except KilledWorker:
-                yield (
-                    path,
-                    PcsegError(
-                        f"{_files(path)[0]}: several workers died on it. Give them more memory."
-                    ),
-                )
+        for key, result in self._scheduler.run(name, partial(_attempt, work, self._threads), jobs):
+            if isinstance(result, Killed):
+                fault = f"{_files(key)[0]}: several workers died on it. Give them more memory."
+                yield key, PcsegError(fault)
+            else:
+                yield key, result
 
 
 def _attempt(work: Work[Job, Result], threads: int | None, job: Job) -> Result | PcsegError:
