@@ -29,9 +29,20 @@ def logger() -> Any:
     return trt.Logger(trt.Logger.ERROR)
 
 
+def started(kind: Any) -> Any:
+    """A `Builder` or a `Runtime`."""
+    try:
+        return kind(logger())
+    except TypeError as error:  # all that it says is that a factory gave a null pointer
+        raise RuntimeError(
+            "CUDA did not start in TensorRT, whose CUDA 13 build needs driver 580 or later. "
+            "Update the driver, or install tensorrt-cu12 in place of tensorrt"
+        ) from error
+
+
 def to_tensorrt(model: onnx.ModelProto, profile: Profile, timings: bytes = b"") -> Built:
     register()
-    builder = trt.Builder(logger())
+    builder = started(trt.Builder)
     network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
     parser = trt.OnnxParser(network, logger())
     if not parser.parse(model.SerializeToString()):
@@ -40,7 +51,10 @@ def to_tensorrt(model: onnx.ModelProto, profile: Profile, timings: bytes = b"") 
     config, shapes = builder.create_builder_config(), builder.create_optimization_profile()
     for name in (network.get_input(place).name for place in range(network.num_inputs)):
         shapes.set_shape(name, *(bound[name] for bound in profile))
-    config.add_optimization_profile(shapes)
+    if config.add_optimization_profile(shapes) < 0:
+        raise RuntimeError("the builder refused the range of shapes")
+    # Without this, a small batch may need as much memory as the largest.
+    config.set_preview_feature(trt.PreviewFeature.RUNTIME_ACTIVATION_RESIZE_10_10, True)
     config.clear_flag(trt.BuilderFlag.TF32)  # which would round float32 products to ten bits
     # A cache that is damaged, or of another driver, is only time lost.
     for stored in timings, b"":

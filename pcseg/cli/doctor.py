@@ -8,12 +8,11 @@ def command(model: options.Model = None) -> None:
 
     Example: pcseg doctor
     """
-    from pcseg.runtime.doctor import examine, versions
-    from pcseg.runtime.requirements import has_gpu
+    from pcseg.runtime.doctor import equipment, examine, versions
 
-    for package, version in versions().items():
-        print(f"{package:12} {version or 'not installed'}")
-    print(f"{'NVIDIA GPU':12} {'found' if has_gpu() else 'not found'}\n")
+    for name, state in (versions() | equipment()).items():
+        print(f"{name:12} {state or 'not installed'}")
+    print()
     broken = False
     for finding in examine(model):
         print(f"{finding.backend:12} {finding.state:7} {finding.detail}".rstrip(), flush=True)

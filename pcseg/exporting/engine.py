@@ -4,11 +4,11 @@ import re
 from pathlib import Path
 
 from pcseg.core.cloud import Cloud
-from pcseg.core.errors import PcsegError
 from pcseg.core.paths import make_folder
 from pcseg.core.progress import Progress
 from pcseg.core.safe import atomic_write, check_writable
 from pcseg.model.model_file import ModelFile
+from pcseg.runtime import explained
 from pcseg.runtime.backends import start_engine
 from pcseg.runtime.gpu.budget import BatchLimits
 from pcseg.runtime.gpu.engine_file import EngineFile, cache_folder, engine_of, label_of, platform
@@ -17,7 +17,6 @@ from pcseg.runtime.probe import probe
 from pcseg.runtime.requirements import require_tensorrt
 from pcseg.scene.tiling import BATCH_TILES
 from pcseg_exporters.half import with_half_layers
-from pcseg_exporters.parity import ParityError
 from pcseg_exporters.sizes import batch_shapes
 
 
@@ -36,15 +35,11 @@ def build_engine(
     require_tensorrt(f"{path} is ready, but its engine")
     model = ModelFile.read(path)
     inputs = probe(model.card, sample)
+    fix = f"See `pcseg doctor`, or {'leave out --fp16' if fp16 else 'predict with --backend cuda'}."
     with progress.stage("Building", 1) as advance:
-        try:
+        with explained(f"TensorRT made no usable engine of {path}", fix):
             engine = _build(model, fp16)
             difference = start_engine(engine).difference(model, inputs)
-        except (RuntimeError, ParityError) as error:
-            fix = "Leave out --fp16" if fp16 else "Predict with --backend cuda"
-            raise PcsegError(
-                f"TensorRT made no usable engine of {path}: {error}. {fix}."
-            ) from error
         engine.write(engine_of(path))
         advance(1)
     return engine_of(path), difference

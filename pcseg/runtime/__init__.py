@@ -1,7 +1,8 @@
 """Running a network. Every back end is a `Runner`."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Protocol
 
 import numpy as np
@@ -29,3 +30,15 @@ class TooLarge(PcsegError):
         super().__init__(
             f"A tile does not fit in {holder}. Give a smaller --tile-size, or --backend cpu."
         )
+
+
+@contextmanager
+def explained(fault: str, fix: str) -> Iterator[None]:
+    """Drivers, compilers and runtimes raise all kinds of errors. Each becomes one line."""
+    try:
+        yield
+    except PcsegError:
+        raise
+    except Exception as error:
+        cause = " ".join(str(error).split()).rstrip(".") or type(error).__name__
+        raise PcsegError(f"{fault}: {cause}. {fix}") from error

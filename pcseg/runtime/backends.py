@@ -4,12 +4,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from pcseg.core.errors import PcsegError
 from pcseg.model.model_file import ModelFile
-from pcseg.runtime import Runner
+from pcseg.runtime import Runner, explained
 from pcseg.runtime.cpu_runner import CpuRunner
+from pcseg.runtime.driver import has_gpu
 from pcseg.runtime.probe import Inputs, probe
-from pcseg.runtime.requirements import has_gpu, require, require_gpu, require_tensorrt
+from pcseg.runtime.requirements import require, require_gpu, require_tensorrt
 from pcseg_exporters.parity import HALF_TOLERANCE, TOLERANCE, check_parity
 
 if TYPE_CHECKING:
@@ -26,17 +26,18 @@ class Started(NamedTuple):
 
 def start(backend: str, path: Path, model: ModelFile) -> tuple[Runner, float]:
     """A runner that has just given the CPU's logits, and how far from them it was."""
-    try:
+    fix = "See `pcseg doctor`, or choose another --backend."
+    with explained(f"The {backend} back end does not work", fix):
         started = BACKENDS[backend](path, model)
         return started.runner, started.difference(model, probe(model.card))
-    except PcsegError:
-        raise
-    except Exception as error:  # drivers, compilers and runtimes raise all kinds
-        cause = " ".join(str(error).split()) or type(error).__name__
-        raise PcsegError(
-            f"The {backend} back end does not work: {cause}. "
-            "See `pcseg doctor`, or choose another --backend."
-        ) from error
+
+
+def start_alone(engine: Path) -> Runner:
+    """An engine with no model has nothing to be compared with, but it must have run once."""
+    with explained(f"{engine} does not start", "See `pcseg doctor`, or give the .onnx file."):
+        runner = _start_tensorrt(engine, None).runner
+        runner.run(probe(runner.card))
+    return runner
 
 
 def start_engine(engine: "EngineFile") -> Started:
@@ -48,7 +49,7 @@ def start_engine(engine: "EngineFile") -> Started:
     return Started(runner, HALF_TOLERANCE if label.fp16 else TOLERANCE)
 
 
-def start_tensorrt(path: Path, model: ModelFile | None) -> Started:
+def _start_tensorrt(path: Path, model: ModelFile | None) -> Started:
     require_tensorrt("The tensorrt back end")
     from pcseg.runtime.gpu.engine_file import EngineFile
 
@@ -86,7 +87,7 @@ def _start_torch(path: Path, model: ModelFile) -> Started:
 
 # In the order in which `auto` tries them.
 BACKENDS: dict[str, Callable[[Path, ModelFile], Started]] = {
-    "tensorrt": start_tensorrt,
+    "tensorrt": _start_tensorrt,
     "cuda": _start_cuda,
     "torch": _start_torch,
     "cpu": lambda path, model: Started(CpuRunner(model)),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib import metadata
+from importlib import import_module, metadata
 from typing import Literal
 
 from pcseg.core.errors import PcsegError
@@ -11,6 +11,8 @@ from pcseg.core.paths import StrPath
 from pcseg.model.finding import find_model
 from pcseg.model.model_file import ModelFile
 from pcseg.runtime.backends import BACKENDS, start
+from pcseg.runtime.compiler import compiler_fault
+from pcseg.runtime.driver import describe_gpu, has_gpu
 from pcseg.runtime.requirements import Unavailable
 
 # Each with the other names that it is published under.
@@ -38,6 +40,16 @@ def versions() -> dict[str, str | None]:
         for name in package, *aliases:
             with suppress(metadata.PackageNotFoundError):
                 found[package] = metadata.version(name) + ("" if name == package else f" ({name})")
+    with suppress(Exception):  # if it cannot be imported, its back end says why
+        found["torch"] = import_module("torch").__version__  # only this names its build of CUDA
+    return found
+
+
+def equipment() -> dict[str, str]:
+    """What pip does not install. Only a GPU needs the compiler."""
+    found = {"NVIDIA GPU": describe_gpu()}
+    if has_gpu():
+        found["C compiler"] = compiler_fault() or "found"
     return found
 
 

@@ -10,9 +10,10 @@ from pcseg.model.card import Task
 from pcseg.model.finding import find_model
 from pcseg.model.model_file import ModelFile
 from pcseg.runtime import Runner
-from pcseg.runtime.backends import BACKENDS, start, start_tensorrt
+from pcseg.runtime.backends import BACKENDS, start, start_alone
 from pcseg.runtime.cpu_runner import CpuRunner
-from pcseg.runtime.requirements import Unavailable, has_gpu
+from pcseg.runtime.driver import has_gpu
+from pcseg.runtime.requirements import Unavailable, require_gpu
 
 ModelSource = StrPath | Runner | None
 
@@ -47,7 +48,7 @@ def _load(path: Path, backend: str, progress: Progress) -> Runner:
     if path.suffix.lower() == ".engine":
         if backend not in ("auto", "tensorrt"):
             raise PcsegError(f"{path} runs only on TensorRT. Give its .onnx file to {backend}.")
-        return start_tensorrt(path, None).runner
+        return start_alone(path)
     model = ModelFile.read(path)
     if backend == "auto" and has_gpu():
         return _fastest(path, model, progress)
@@ -55,16 +56,17 @@ def _load(path: Path, backend: str, progress: Progress) -> Runner:
 
 
 def _fastest(path: Path, model: ModelFile, progress: Progress) -> Runner:
-    """Tell of every fault, but of what is not installed only if that leaves the GPU idle."""
-    lacking = ""
+    """Tell once of a fault that all the GPU's back ends share, and then of each one's own."""
+    try:
+        require_gpu("Predicting on the GPU")
+    except PcsegError as error:
+        progress.note(str(error))
+        return CpuRunner(model)
     for backend in list(BACKENDS)[:-1]:
         try:
             return start(backend, path, model)[0]
-        except Unavailable as error:
-            lacking = str(error)
+        except Unavailable:
+            pass  # TensorRT and its engine are optional
         except PcsegError as error:
-            lacking = ""
             progress.note(str(error))
-    if lacking:
-        progress.note(lacking)
     return CpuRunner(model)

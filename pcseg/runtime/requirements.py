@@ -1,25 +1,18 @@
-"""What each back end needs. Looking for the GPU imports nothing, so the CPU path stays quick."""
+"""What each back end needs."""
 
-import ctypes
-import os
 from importlib.util import find_spec
 
 from pcseg.core.errors import PcsegError
+from pcseg.runtime import explained
+from pcseg.runtime.driver import has_gpu, newest_cuda
 
 _NO_GPU = "an NVIDIA GPU with its driver"
 _OLDEST_GPU = (8, 0)  # for Triton and for bfloat16
+_OLDEST_DRIVERS = {12: 525, 13: 580}  # for each major version of CUDA
 
 
 class Unavailable(PcsegError):
     """A back end is not set up, as opposed to broken."""
-
-
-def has_gpu() -> bool:
-    try:
-        driver = ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
-    except OSError:
-        return False
-    return driver.cuInit(0) == 0  # which fails if no device is visible
 
 
 def require(user: str, extra: str, *packages: str, gpu: bool = True) -> None:
@@ -32,20 +25,35 @@ def require(user: str, extra: str, *packages: str, gpu: bool = True) -> None:
         listed = " and ".join(", ".join(lacks).rsplit(", ", 1))
         raise Unavailable(" ".join([f"{user} needs {listed}.", *check, *fixes]))
     if gpu:
-        _require_cuda_in_torch(user)
+        with explained(f"{user} needs PyTorch, which does not start", "Install it again."):
+            _require_cuda_in_torch(user)
 
 
-def require_gpu(user: str) -> None:
-    require(user, "gpu", "torch", "triton")
+def require_gpu(user: str, extra: str = "gpu", *packages: str) -> None:
+    """A GPU on which a kernel has just run."""
+    require(user, extra, "torch", "triton", *packages)
+    import torch
+
+    from pcseg.runtime.gpu.trial import try_kernel
+
+    try_kernel(user, torch.device("cuda"))
 
 
 def require_tensorrt(user: str) -> None:
-    require(user, "trt", "torch", "triton", "tensorrt")
+    require_gpu(user, "trt", "tensorrt")
 
 
 def _require_cuda_in_torch(user: str) -> None:
     import torch
 
+    needed, (major, minor) = int((torch.version.cuda or "0").split(".")[0]), newest_cuda()
+    if major < needed:
+        release = f" to {_OLDEST_DRIVERS[needed]} or later" if needed in _OLDEST_DRIVERS else ""
+        raise PcsegError(
+            f"{user} needs a driver for CUDA {needed}, and this one is for {major}.{minor}. "
+            f"Update it{release}, or install the CUDA {major} builds of PyTorch, ONNX Runtime "
+            "and TensorRT."
+        )
     if not torch.cuda.is_available():
         raise Unavailable(
             f"{user} needs CUDA, and PyTorch {torch.__version__} cannot use it here. "

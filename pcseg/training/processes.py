@@ -13,8 +13,11 @@ from torch import distributed, nn
 from pcseg.core.errors import PcsegError
 from pcseg.core.parallel import usable_cores
 from pcseg.core.progress import Progress
+from pcseg.runtime import explained
+from pcseg.runtime.driver import has_gpu
 from pcseg.runtime.gpu.torch_runner import CPU
-from pcseg.runtime.requirements import Unavailable, has_gpu, require_gpu
+from pcseg.runtime.gpu.trial import try_kernel
+from pcseg.runtime.requirements import Unavailable, require
 
 _PATIENCE = timedelta(hours=2)  # the others wait while the leader validates
 
@@ -30,7 +33,7 @@ class Processes:
     def gather(cls, device: str, threads: int | None, progress: Progress) -> Self:
         rank, size = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
         share = max(1, usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
-        return cls(_choose_device(device, progress), threads or share, rank, size)
+        return cls(_choose_device(device, size, progress), threads or share, rank, size)
 
     @property
     def leads(self) -> bool:
@@ -63,20 +66,27 @@ class Processes:
         return shared.item()
 
 
-def _choose_device(choice: str, progress: Progress) -> torch.device:
+def _choose_device(choice: str, size: int, progress: Progress) -> torch.device:
     if choice not in ("auto", "cpu", "cuda"):
         raise PcsegError(f"There is no device {choice!r}. Choose auto, cpu or cuda.")
     if choice == "cpu" or (choice == "auto" and not has_gpu()):
         return CPU
     try:
-        require_gpu("Training on a GPU")
-    except Unavailable as error:
-        if choice == "cuda":
+        return _own_gpu()
+    except PcsegError as error:
+        # A fault may be one process's alone, and the others would wait for it on their GPUs.
+        if choice == "cuda" or (size > 1 and not isinstance(error, Unavailable)):
             raise
         progress.note(str(error))
         return CPU
+
+
+def _own_gpu() -> torch.device:
+    require(user := "Training on a GPU", "gpu", "torch", "triton")
     number, count = int(os.environ.get("LOCAL_RANK", 0)), torch.cuda.device_count()
     if number >= count:
         raise PcsegError(f"Each process needs a GPU of its own. Give --nproc-per-node {count}.")
-    torch.cuda.set_device(number)
-    return torch.device("cuda", number)
+    with explained(f"GPU {number} does not start", "Check with `nvidia-smi` that it is free."):
+        torch.cuda.set_device(number)
+    try_kernel(user, device := torch.device("cuda", number))
+    return device

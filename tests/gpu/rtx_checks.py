@@ -21,12 +21,18 @@ from pcseg_plugins.operators import DOMAIN  # noqa: E402
 from pcseg_plugins.trt.plugin import Creator  # noqa: E402
 
 made, create = [], Creator.create_plugin
+resizing, serialise = [], trt.Builder.build_serialized_network
 
 
 def record_and_refuse(*arguments):
     plugin = create(*arguments)
     made.append([plugin.operator.name, plugin.attributes])
     raise RuntimeError("recorded")
+
+
+def record_resizing(builder, network, config):
+    resizing.append(config.get_preview_feature(trt.PreviewFeature.RUNTIME_ACTIVATION_RESIZE_10_10))
+    return serialise(builder, network, config)
 
 
 def part_of(model, nodes):
@@ -54,6 +60,7 @@ def build(model, nodes, timings=b""):
 
 
 Creator.create_plugin = record_and_refuse
+trt.Builder.build_serialized_network = record_resizing
 for line in sys.stdin:
     path, precision = line.rstrip("\n").rsplit(" ", 1)
     model = onnx.load(path)
@@ -66,4 +73,5 @@ for line in sys.stdin:
         except RuntimeError as error:
             refusals.append(str(error))
     built = build(model, [node for node in model.graph.node if node.domain != DOMAIN], b"damaged")
-    print(json.dumps({"made": made, "refusals": refusals, "plan": len(built.plan)}), file=answers)
+    answer = {"made": made, "refusals": refusals, "plan": len(built.plan), "shrinks": resizing[-1]}
+    print(json.dumps(answer), file=answers)

@@ -16,15 +16,17 @@ from pcseg.scene.store import Store
 from pcseg.scene.tiling import tiles
 from pcseg.synthetic import generate_scene
 
+GRID = 0.5  # which the numbers of points below assume
+
 
 @pytest.fixture(scope="module")
 def card():
-    return read_model(None).card.model_copy(update={"margin": 0})
+    return read_model(None).card.model_copy(update={"margin": 0, "grid_size": GRID})
 
 
 @pytest.fixture(scope="module")
 def scene():
-    return Store.of(generate_scene(3, size=64, density=1), 0.5)
+    return Store.of(generate_scene(3, size=64, density=1), GRID)
 
 
 def echo(card, memory, batches):
@@ -92,8 +94,9 @@ def test_tiles_are_prepared_while_the_gpu_works(scene, card, monkeypatch):
 
 def test_the_budget_follows_the_free_memory(monkeypatch):
     limits, budgets = BatchLimits.of(read_model(None)), []
-    for free in 2**30, 2**31, 2**40:
-        monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _, free=free: (free, 2**41))
+    full = limits.most_points * limits.bytes_per_point
+    for free in full // 4, full // 2, 2 * full:
+        monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _, free=free: (free, 4 * full))
         budgets.append(limits.budget(torch.device("cuda")))
-    assert 0.5 < budgets[0] * limits.bytes_per_point / 2**30 < 1
+    assert 0.5 < budgets[0] * limits.bytes_per_point / (full // 4) < 1
     assert budgets[1:] == [pytest.approx(2 * budgets[0], abs=1), limits.most_points]

@@ -9,7 +9,7 @@ import torch
 import pcseg
 from pcseg.io import write_cloud
 from pcseg.model.checkpoint import Checkpoint
-from pcseg.runtime.requirements import has_gpu
+from pcseg.runtime.driver import has_gpu
 from pcseg.synthetic import generate_scene
 
 SMALL = """

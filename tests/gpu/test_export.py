@@ -20,11 +20,11 @@ from pcseg.model.finding import find_model
 from pcseg.model.model_file import ModelFile
 from pcseg.runtime import TooLarge, backends
 from pcseg.runtime.cpu_runner import CpuRunner
-from pcseg.runtime.gpu import engine_file
+from pcseg.runtime.driver import has_gpu
+from pcseg.runtime.gpu import engine_file, torch_runner
 from pcseg.runtime.gpu.torch_runner import CPU
 from pcseg.runtime.loading import read_model
 from pcseg.runtime.probe import probe
-from pcseg.runtime.requirements import has_gpu
 from pcseg_exporters.sizes import dtype_of
 
 
@@ -34,7 +34,7 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.setattr("platformdirs.user_cache_path", lambda name: tmp_path / "cache" / name)
 
 
-def mock_engine(trt, plan, profile):
+def mock_engine(trt, plan, profile, refused):
     from pcseg_plugins.trt.memory import view
 
     model, shapes, addresses = onnx.load_from_string(plan), {}, {}
@@ -48,24 +48,34 @@ def mock_engine(trt, plan, profile):
         *inputs, logits = (view(addresses[name], shapes[name], dtypes[name]) for name in dtypes)
         arrays = {name: tensor.numpy() for name, tensor in zip(dtypes, inputs, strict=False)}
         logits.numpy()[:] = CpuRunner(ModelFile(model, None)).run(arrays)
-        return True
+        return refused != "run"
+
+    def setter(kind, values):
+        def accept(name, value):
+            values[name] = value
+            return f"{kind} {name}" != refused
+
+        return accept
 
     context = NonCallableMock(trt.IExecutionContext, execute_async_v3=execute)
-    context.set_input_shape, context.set_tensor_address = shapes.__setitem__, addresses.__setitem__
+    context.set_input_shape = setter("shape", shapes)
+    context.set_tensor_address = setter("bind", addresses)
     context.get_tensor_shape = lambda name: (shapes["parents0"][0], classes)
     context.update_device_memory_size_for_shapes.return_value = 256
     engine = NonCallableMock(trt.ICudaEngine, num_io_tensors=len(dtypes))
     engine.get_tensor_name = list(dtypes).__getitem__
     engine.get_tensor_profile_shape = lambda name, number: [bound[name] for bound in profile]
-    engine.create_execution_context.return_value = context
-    return engine
+    engine.create_execution_context.return_value = None if refused == "prepare" else context
+    return None if refused == "load" else engine
 
 
 @pytest.fixture
 def gpu(lean, monkeypatch):
     from pcseg_exporters.to_tensorrt import Built
+    from pcseg_exporters.to_tensorrt import to_tensorrt as real_builder
 
-    gpu = SimpleNamespace(name="Old GPU", major=8, minor=0, timings=[])
+    gpu = SimpleNamespace(name="Old GPU", major=8, minor=0, timings=[], refused=None)
+    gpu.real_builder = real_builder
 
     def to_tensorrt(model, profile, timings):
         gpu.profile, gpu.model = profile, model
@@ -74,7 +84,7 @@ def gpu(lean, monkeypatch):
 
     def runtime(logger):
         return SimpleNamespace(
-            deserialize_cuda_engine=lambda plan: mock_engine(lean, plan, gpu.profile)
+            deserialize_cuda_engine=lambda plan: mock_engine(lean, plan, gpu.profile, gpu.refused)
         )
 
     monkeypatch.setitem(sys.modules, "tensorrt", lean)
@@ -84,17 +94,16 @@ def gpu(lean, monkeypatch):
     monkeypatch.setattr(torch.cuda, "current_stream", lambda: SimpleNamespace(cuda_stream=1))
     for module in backends, building:
         monkeypatch.setattr(module, "require_tensorrt", lambda user: None)
-    for module in "torch_runner", "building":
-        monkeypatch.setattr(f"pcseg.runtime.{module}.current_gpu", lambda: CPU)
+    for module in torch_runner, building:
+        monkeypatch.setattr(module, "current_gpu", lambda: CPU)
     return gpu
 
 
 def another_model(path):
     model = read_model(None)
-    bias = next(
-        w for w in reversed(model.graph.graph.initializer) if w.name.endswith("classify.bias")
-    )
-    bias.raw_data = (onnx.numpy_helper.to_array(bias) + 1).tobytes()
+    for weight in model.graph.graph.initializer:
+        if weight.name.endswith("bias"):
+            weight.raw_data = (onnx.numpy_helper.to_array(weight) + 1).tobytes()
     Path(path).write_bytes(model.to_bytes())
 
 
@@ -146,6 +155,36 @@ def test_an_engine_that_disagrees_is_not_kept(gpu):
     with pytest.raises(pcseg.PcsegError, match="logits differ"):
         pcseg.export("other.onnx", trt=True)
     assert not list(Path().glob("*.engine*"))
+
+
+def test_whatever_tensorrt_refuses_is_told_before_any_scan_is_read(gpu):
+    engine = pcseg.export(output="mine.onnx", trt=True).engine
+    for gpu.refused in "load", "prepare", "shape splits0", "bind splits0", "bind logits", "run":
+        with pytest.raises(pcseg.PcsegError, match=f"could not {gpu.refused}.*--backend cuda"):
+            pcseg.load_model(engine)
+
+
+def test_tensorrt_without_cuda_names_the_driver(gpu, lean, monkeypatch):
+    def factory(logger):
+        raise TypeError("pybind11::init(): factory function returned nullptr")
+
+    engine = pcseg.export(output="mine.onnx", trt=True).engine
+    monkeypatch.setattr(lean, "Runtime", factory)
+    with pytest.raises(pcseg.PcsegError, match=r"mine\.engine does not start: .*driver 580"):
+        pcseg.load_model(engine)
+    monkeypatch.setattr(lean, "Builder", factory, raising=False)
+    monkeypatch.setattr("pcseg_exporters.to_tensorrt.to_tensorrt", gpu.real_builder)
+    with pytest.raises(pcseg.PcsegError, match=r"no usable engine of mine\.onnx: .*driver 580"):
+        pcseg.export("mine.onnx", trt=True, overwrite=True)
+
+
+def test_a_tensorrt_that_cannot_be_imported_gives_one_line(gpu, monkeypatch):
+    engine = pcseg.export(output="mine.onnx", trt=True).engine
+    monkeypatch.setitem(sys.modules, "tensorrt", None)
+    with pytest.raises(pcseg.PcsegError, match=r"import of tensorrt .*pcseg doctor"):
+        pcseg.load_model(engine)
+    with pytest.raises(pcseg.PcsegError, match=r"import of tensorrt .*pcseg doctor"):
+        pcseg.export("mine.onnx", trt=True, overwrite=True)
 
 
 def test_an_engine_that_does_not_suit_names_the_command_to_rebuild_it(gpu, lean, monkeypatch):

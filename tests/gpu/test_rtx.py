@@ -28,3 +28,4 @@ def test_the_parser_hands_over_every_node_and_the_rest_builds(rtx, architecture,
         assert answer["made"] == [[node.operator.name, node.attributes] for node in nodes]
         assert all("Could not create the plugin" in refusal for refusal in answer["refusals"])
         assert answer["plan"] > 0
+        assert answer["shrinks"]

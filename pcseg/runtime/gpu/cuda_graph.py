@@ -1,7 +1,7 @@
 """A model file run by ONNX Runtime on PyTorch's memory, with the custom nodes on Triton."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import onnx
@@ -9,12 +9,16 @@ import onnxruntime
 import torch
 from torch import Tensor
 
+from pcseg.core.machine import is_out_of_memory
 from pcseg.runtime.gpu.torch_graph import torch_program
 from pcseg.runtime.graph import StandardPart
 from pcseg.runtime.program import Step
 from pcseg_exporters.sizes import Axes, axes_of, dtype_of, shape_of
 
-_NO_MEMORY = re.compile("allocate memory|out of memory|ALLOC_FAILED")  # it has no type for this
+_NO_PROVIDER = (
+    "ONNX Runtime could not load its CUDA provider. Install the build of onnxruntime-gpu for "
+    "PyTorch's version of CUDA, and no onnxruntime beside it"
+)
 
 
 class CudaGraph:
@@ -42,7 +46,7 @@ class CudaGraph:
             try:
                 session.run_with_iobinding(binding)
             except Exception as error:
-                if _NO_MEMORY.search(str(error)):
+                if is_out_of_memory(error):
                     raise torch.OutOfMemoryError(str(error)) from error
                 raise
             return outputs
@@ -59,14 +63,29 @@ def open_session(model: onnx.ModelProto, device: torch.device) -> Any:
     options.intra_op_num_threads = 1
     options.enable_mem_pattern = False  # every batch has other shapes
     options.log_severity_level = 3  # it warns of each size that it works out on the CPU
-    provider = f"{device.type.upper()}ExecutionProvider"
-    settings = {"device_id": device.index, "use_tf32": 0} if device.type == "cuda" else {}
+    provider, settings = f"{device.type.upper()}ExecutionProvider", {}
+    if device.type == "cuda":
+        settings = {"device_id": device.index, "use_tf32": 0}
+        _register_arena(device.index)
+        options.add_session_config_entry("session.use_env_allocators", "1")
     session = onnxruntime.InferenceSession(
         model.SerializeToString(), options, [(provider, settings)], enable_fallback=0
     )
     if provider not in session.get_providers():  # it may have turned to the CPU with a log line
-        raise RuntimeError("ONNX Runtime could not load its CUDA provider")
+        raise RuntimeError(_NO_PROVIDER)
     return session
+
+
+@cache
+def _register_arena(gpu: int) -> None:
+    """One for all the parts: each would otherwise keep its own peak."""
+    arena = onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR
+    memory = onnxruntime.OrtMemoryInfo("Cuda", arena, gpu, onnxruntime.OrtMemType.DEFAULT)
+    defaults = onnxruntime.OrtArenaCfg(0, -1, -1, -1)  # given None, it would read a null pointer
+    try:
+        onnxruntime.create_and_register_allocator_v2("CUDAExecutionProvider", memory, {}, defaults)
+    except RuntimeError as error:
+        raise RuntimeError(_NO_PROVIDER) from error
 
 
 def _bind(
