@@ -18,6 +18,8 @@ jobs:
         with:
           python-version: "3.11"
       - run: bash .ci/run
+        env:
+          PIP_NO_CACHE_DIR: "1" # the environment alone takes 7 GB of disk
 
   # Triton and TensorRT, which .ci/run installs, are for Linux.
   other-systems:
