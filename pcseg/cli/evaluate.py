@@ -33,6 +33,8 @@ def command(
     tta: options.Tta = 1,
     units: options.Units = None,
     crs: options.Crs = None,
+    up: options.Up = None,
+    columns: options.Columns = None,
     label_field: options.LabelField = None,
     threads: options.Threads = None,
     temp_dir: options.TempDir = None,
@@ -47,10 +49,10 @@ def command(
 
     if json_file:
         check_result_file(json_file, ".json")
+    reading = pcseg.ReadOptions(units, crs, label_field, temp_dir, up=up, columns=columns)
     scores = pcseg.evaluate(
         truth, pred=pred, pred_field=pred_field, model=model, class_map=class_map, report=report,
-        backend=backend, tta=tta, threads=threads,
-        reading=pcseg.ReadOptions(units, crs, label_field, temp_dir), progress=Terminal(quiet),
+        backend=backend, tta=tta, threads=threads, reading=reading, progress=Terminal(quiet),
     )  # fmt: skip
     if json_file:
         with atomic_write(json_file) as file:

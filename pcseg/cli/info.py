@@ -11,6 +11,8 @@ def command(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A scan or a model.")],
     units: options.Units = None,
     crs: options.Crs = None,
+    up: options.Up = None,
+    columns: options.Columns = None,
     label_field: options.LabelField = None,
     quiet: options.Quiet = False,
 ) -> None:
@@ -21,7 +23,8 @@ def command(
     from pcseg.cli.terminal import Terminal, print_table
     from pcseg.survey.describing import describe
 
-    description = describe(file, pcseg.ReadOptions(units, crs, label_field), Terminal(quiet))
+    reading = pcseg.ReadOptions(units, crs, label_field, up=up, columns=columns)
+    description = describe(file, reading, Terminal(quiet))
     for name, value in description.facts.items():
         print(f"{name.capitalize() if name.islower() else name:14} {value}")
     if description.classes:

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -34,6 +34,14 @@ Units = Annotated[
     typer.Option(help="The units of the coordinates: m, ft or us-ft, or XY,Z such as m,us-ft."),
 ]
 Crs = Annotated[str | None, typer.Option(help="The scan's CRS, such as EPSG:2154.")]
+Up = Annotated[
+    Literal["x", "y", "z"] | None,
+    typer.Option(case_sensitive=False, help="The axis that points up. Default: z."),
+]
+Columns = Annotated[
+    str | None,
+    typer.Option(metavar="NAMES", help="Every column of a text table, such as id,y,x,z,note."),
+]
 LabelField = Annotated[
     str | None, typer.Option(metavar="NAME", help="The field that holds the labels.")
 ]

@@ -53,6 +53,8 @@ def command(
     tta: options.Tta = 1,
     units: options.Units = None,
     crs: options.Crs = None,
+    up: options.Up = None,
+    columns: options.Columns = None,
     label_field: options.LabelField = None,
     threads: options.Threads = None,
     tile_size: Annotated[
@@ -85,7 +87,8 @@ def command(
         _codes(keep or []), reclassify_all, write_to, extras, field_prefix, tile_size, threads,
         _heights(vegetation_heights), tta, preview,
     )  # fmt: skip
-    terminal, reading = Terminal(quiet), pcseg.ReadOptions(units, crs, label_field, temp_dir)
+    terminal = Terminal(quiet)
+    reading = pcseg.ReadOptions(units, crs, label_field, temp_dir, up=up, columns=columns)
     shared: dict[str, Any] = {"overwrite": overwrite, "reading": reading, "progress": terminal}
 
     if task_of(model) == "classify":

@@ -44,6 +44,8 @@ def command(
     ] = "auto",
     units: options.Units = None,
     crs: options.Crs = None,
+    up: options.Up = None,
+    columns: options.Columns = None,
     label_field: options.LabelField = None,
     threads: options.Threads = None,
     temp_dir: options.TempDir = None,
@@ -56,10 +58,11 @@ def command(
     from pcseg.cli.terminal import Terminal, print_scores
 
     terminal = Terminal(quiet)
+    reading = pcseg.ReadOptions(units, crs, label_field, temp_dir, up=up, columns=columns)
     result = pcseg.train(
         data, out, val=val or (), config=config, start_from=start_from, task=task, arch=arch,
         max_steps=max_steps, max_minutes=max_minutes, resume=resume, device=device, threads=threads,
-        reading=pcseg.ReadOptions(units, crs, label_field, temp_dir), progress=terminal,
+        reading=reading, progress=terminal,
     )  # fmt: skip
     if not result.leader:
         return

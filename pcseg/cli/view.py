@@ -24,6 +24,8 @@ def command(
     ] = 2_000_000,
     units: options.Units = None,
     crs: options.Crs = None,
+    up: options.Up = None,
+    columns: options.Columns = None,
     label_field: options.LabelField = None,
 ) -> None:
     """Show a scan in a 3D window, coloured by class, confidence or error.
@@ -34,7 +36,8 @@ def command(
     from pcseg.review.viewing import check_viewer, paint, show
 
     check_viewer()
-    terminal, reading = Terminal(), pcseg.ReadOptions(units, crs, label_field)
+    terminal = Terminal()
+    reading = pcseg.ReadOptions(units, crs, label_field, up=up, columns=columns)
     by = colour or ("error" if truth else "class")
     painted = paint(file, by, truth, pred_field, max_points, reading, terminal)
     terminal.note(f"Showing {len(painted.xyz):,} of {painted.total:,} points. Q closes the window.")

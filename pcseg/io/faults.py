@@ -7,8 +7,18 @@ from pathlib import Path
 from pcseg.core.errors import PcsegError
 
 
+class UnclearCoordinates(PcsegError):
+    """The points can be read, but not measured in metres."""
+
+
 class Fault(Exception):
     """A cause and its fix, still without the name of the file."""
+
+    error: type[PcsegError] = PcsegError
+
+
+class CoordinateFault(Fault):
+    error = UnclearCoordinates
 
 
 def damaged(cause: str) -> Fault:
@@ -20,11 +30,11 @@ def wrong_count(claimed: int, held: int | str) -> Fault:
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
+def reading(path: Path | str) -> Iterator[None]:
     try:
         yield
     except Fault as fault:
-        raise PcsegError(f"{path}: {fault}") from None
+        raise fault.error(f"{path}: {fault}") from None
     except OSError as error:
         cause = error.strerror or error
         raise PcsegError(f"{path}: cannot be read ({cause}). Check the path and access.") from None

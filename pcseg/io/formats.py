@@ -10,7 +10,7 @@ from pcseg.core.spill import Spill
 from pcseg.io.converted.scan import ConvertedScan
 from pcseg.io.faults import Fault, reading
 from pcseg.io.las.scan import LasScan
-from pcseg.io.paths import CONVERTED_SUFFIXES, LAS_SUFFIXES, SCAN_SUFFIXES
+from pcseg.io.paths import CONVERTED_SUFFIXES, LAS_SUFFIXES
 from pcseg.io.ply.scan import PlyScan
 from pcseg.io.scan import ReadOptions, Scan
 
@@ -33,7 +33,7 @@ def open_scan(path: Path, options: ReadOptions = _DEFAULTS, spill: Spill | None 
         if not path.is_file():
             raise Fault("there is no such file. Check the path.")
         if not (reader := _READERS.get(path.suffix.lower())):
-            raise Fault(f"is not a scan. Convert it to one of {', '.join(SCAN_SUFFIXES)}.")
+            raise Fault(f"is not a scan. Convert it to one of {', '.join(_READERS)}.")
         scan = reader(path, on_failure.enter_context(path.open("rb")), options, spill)
         on_failure.pop_all()
     return scan

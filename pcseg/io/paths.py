@@ -10,8 +10,9 @@ from pcseg.core.safe import writing
 from pcseg.io.faults import reading
 
 LAS_SUFFIXES = (".las", ".laz")
-CONVERTED_SUFFIXES = (".pcd", ".pts", ".xyz")
-SCAN_SUFFIXES = (*LAS_SUFFIXES, ".ply", *CONVERTED_SUFFIXES)
+SCAN_SUFFIXES = (*LAS_SUFFIXES, ".ply", ".pcd", ".pts", ".xyz")
+NAMED_SUFFIXES = (".csv", ".txt")  # scans only when asked for: a folder has notes and lists too
+CONVERTED_SUFFIXES = (".pcd", ".pts", ".xyz", *NAMED_SUFFIXES)
 COMPANION_SUFFIXES = (".prj", ".wdp")
 _COPC_SUFFIX = ".copc.laz"
 _OUTPUT_MARK = ".classified"
@@ -62,7 +63,8 @@ def expand_globs(paths: Iterable[Path]) -> Iterator[Path]:
         pattern = str(path)
         is_pattern = glob.escape(pattern) != pattern and not os.path.lexists(path)
         matches = map(Path, sorted(glob.glob(pattern, recursive=True) if is_pattern else ()))  # noqa: PTH207
-        scans = [m for m in matches if m.suffix.lower() in SCAN_SUFFIXES and not _is_output(m)]
+        suffixes = NAMED_SUFFIXES if path.suffix.lower() in NAMED_SUFFIXES else SCAN_SUFFIXES
+        scans = [m for m in matches if m.suffix.lower() in suffixes and not _is_output(m)]
         yield from [scan for scan in scans if not _is_among_outputs(scan, path)] or [path]
 
 
@@ -73,7 +75,8 @@ def _scans_in(folder: Path) -> list[Path]:
         besides = f" other than *{_OUTPUT_MARK}.* outputs" if scans else ""
         raise PcsegError(
             f"{folder}: holds no scans{besides}. "
-            f"Name a file, or a folder with {', '.join(SCAN_SUFFIXES)} files."
+            f"Name a file, or a folder with {', '.join(SCAN_SUFFIXES)} files; "
+            f"{' and '.join(NAMED_SUFFIXES)} files must be named."
         )
     return wanted
 

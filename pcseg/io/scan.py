@@ -3,11 +3,12 @@
 import filecmp
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO, ClassVar, Self, TypeVar, cast
+from typing import BinaryIO, ClassVar, Self, TypeVar
 
 import numpy as np
 
@@ -18,7 +19,9 @@ from pcseg.core.progress import Advance, unobserved
 from pcseg.core.safe import atomic_write, check_space, check_writable, writing
 from pcseg.core.spill import Joined, Spill
 from pcseg.io.crs import Reference, resolve
-from pcseg.io.crs.metres import Centre, find_centre, refuse_plain_degrees, to_metres
+from pcseg.io.crs.axes import AXES, Axis, upright
+from pcseg.io.crs.centres import Centre, Centres, find_centre, shared_centres
+from pcseg.io.crs.metres import needs_projecting, refuse_plain_degrees, to_metres
 from pcseg.io.crs.wkt import identify
 from pcseg.io.faults import Fault, reading
 from pcseg.io.paths import COMPANION_SUFFIXES, companion
@@ -44,8 +47,15 @@ class ReadOptions:
     label_field: str | None = None
     temp_dir: Path | None = None  # for what does not fit in memory; default: the system's
     fields: tuple[str, ...] = ()  # to read into `Cloud.fields`, where the file has them
+    up: Axis | None = None  # default: z, unless the CRS or the cloud's shape says otherwise
+    columns: str | None = None  # of a text table, such as "id,x,y,z"
+    centres: Centres = ()  # set by `for_survey`
 
     def __post_init__(self) -> None:
+        if self.up not in (None, *AXES):
+            raise PcsegError(f"--up {self.up}: give x, y or z.")
+        if not isinstance(self.columns, str | None):
+            raise PcsegError('Give columns as one text, such as "id,x,y,z".')
         if self.temp_dir is not None:
             object.__setattr__(self, "temp_dir", folder := Path(self.temp_dir))
             if not folder.is_dir():
@@ -53,6 +63,10 @@ class ReadOptions:
 
     def for_model(self, card: Card) -> Self:
         return replace(self, fields=tuple(field.name for field in card.fields))
+
+    def for_survey(self, centres: Iterable[Centre | None]) -> Self:
+        """Given the `own_centre` of each scan, lets neighbours come out in the same metres."""
+        return replace(self, centres=shared_centres(filter(None, centres)))
 
 
 def _whole(cloud: Cloud) -> Cloud:
@@ -99,8 +113,9 @@ class Scan(ABC):
     ) -> None:
         self.path, self.count, self._file = path, count, file
         self.spill, self._owns_spill = spill or Spill(options.temp_dir), spill is None
-        self._known_centre = cast(Centre, None)
-        self._reference, self.notes = resolve(path, stated, options.units, options.crs)
+        self.up, self._shared_centres = options.up, dict(options.centres)
+        reference, self.notes = resolve(path, stated, options.units, options.crs)
+        self._reference = replace(reference, depth=False) if self.up else reference
 
     def __enter__(self) -> Self:
         return self
@@ -137,7 +152,7 @@ class Scan(ABC):
         """Call `use` for each run of points, on any thread. There is at least one run."""
 
         def convert(piece: Piece) -> tuple[int, np.ndarray, Result]:
-            cloud = piece()
+            cloud = upright(piece(), self.up)
             sample = self._sample_of(cloud)
             to_metres(cloud.xyz, self._reference, centre)
             return len(cloud), sample, use(cloud)
@@ -158,18 +173,39 @@ class Scan(ABC):
 
     def stated_bounds(self) -> np.ndarray | None:
         """The least x and y and the most, in metres, if the header has them and they seem right."""
+        with reading(self.path):
+            if (corners := self._stated_corners()) is None or self._centre():
+                return None
+        return corners.ravel() * self._reference.xy.metres
+
+    @cached_property
+    def own_centre(self) -> Centre | None:
+        """The whole degree that the scan lies at, if it may have to be projected."""
+        if not (self._reference.is_angular or self._reference.wide):
+            return None
+        with reading(self.path):
+            if (corners := self._stated_corners()) is not None:
+                with suppress(Fault):
+                    low, high = (find_centre(xy[None], self._reference) for xy in corners)
+                    if low and low == high:  # which saves a pass
+                        return low
+            self.expect_second_pass()
+            samples = [self._sample_of(upright(piece(), self.up)) for piece in self._pieces()]
+            return find_centre(np.concatenate(samples)[:, :2], self._reference)
+
+    def _stated_corners(self) -> np.ndarray | None:
+        """As `stated_bounds`, but as two rows and in the file's units."""
         return None
 
     def _sample_of(self, cloud: Cloud) -> np.ndarray:
         return cloud.xyz[:: self.count // _SAMPLE_POINTS + 1].copy()
 
-    def _centre(self) -> Centre:
-        """Angles are projected about the scan's middle, which takes a pass of its own to find."""
-        if self._reference.is_angular and not self._known_centre:
-            self.expect_second_pass()
-            sample = np.concatenate([self._sample_of(piece()) for piece in self._pieces()])
-            self._known_centre = find_centre(sample, self._reference)
-        return self._known_centre
+    def _centre(self) -> Centre | None:
+        """What the scan is projected about, if it is."""
+        if not (own := self.own_centre):
+            return None
+        centre = self._shared_centres.get(own, own)
+        return centre if needs_projecting(self._reference, centre) else None
 
     def expect_second_pass(self) -> None:  # noqa: B027
         """Lets a format that is slow to decode keep what it decodes."""

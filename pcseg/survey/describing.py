@@ -1,6 +1,6 @@
 """What a scan or a model holds, in words."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +10,14 @@ from pcseg.core.errors import PcsegError
 from pcseg.core.progress import Progress
 from pcseg.io import ReadOptions, open_scan
 from pcseg.io.census import Census
+from pcseg.io.faults import UnclearCoordinates
 from pcseg.model.card import Card
 from pcseg.model.finding import find_model
 from pcseg.runtime.loading import read_model
 from pcseg.scene.measures import measure
 
 _SAMPLE_POINTS = 200_000
+_IN_METRES = ("Extent", "Density")
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,16 @@ def describe(path: Path, reading: ReadOptions, progress: Progress) -> Descriptio
         return _describe_card(read_model(path).card)
     if path.suffix.lower() == ".pt":
         raise PcsegError(f"{path} is a checkpoint. Its card is in the model.onnx beside it.")
+    try:
+        return _describe_scan(path, reading, progress)
+    except UnclearCoordinates as error:  # a user who was refused comes here to see why
+        progress.note(str(error))
+    described = _describe_scan(path, replace(reading, units="m"), progress)
+    facts = {name: fact for name, fact in described.facts.items() if name not in _IN_METRES}
+    return replace(described, facts=facts | {"units": "unclear"})
+
+
+def _describe_scan(path: Path, reading: ReadOptions, progress: Progress) -> Description:
     with open_scan(path, reading) as scan, progress.stage("Reading", scan.count) as advance:
         census = Census.of(scan, _SAMPLE_POINTS, None, advance)
         facts = {"Points": f"{scan.count:,}", **_measures(census, scan.count), **scan.describe()}

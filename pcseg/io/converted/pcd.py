@@ -1,13 +1,16 @@
 """The Point Cloud Library's format: text, binary or compressed."""
 
+import io
 import struct
 from collections.abc import Iterator
+from itertools import chain
 from typing import BinaryIO
 
 import numpy as np
 
+from pcseg.core.fields import plain_name
 from pcseg.io.converted import lzf
-from pcseg.io.converted.table import MAX_VALUES, Table, parse_rows, text_lines
+from pcseg.io.converted.table import MAX_VALUES, Table
 from pcseg.io.faults import Fault, damaged, wrong_count
 from pcseg.io.ply.header import MAX_HEADER_BYTES
 from pcseg.io.streams import read_at
@@ -15,6 +18,7 @@ from pcseg.io.streams import read_at
 _TYPES = {f"{kind}{size}": f"<{kind.lower()}{size}" for kind in "IU" for size in "1248"}
 _TYPES |= {"F4": "<f4", "F8": "<f8"}
 _PADDING = "_"
+_AXES = ("x", "y", "z")
 _ONLY_IN_PCD = ("#", "WIDTH", "HEIGHT", "VIEWPOINT")
 
 Field = tuple[str, np.dtype, int]  # name, type and number of values
@@ -69,8 +73,22 @@ def _split(rows: np.ndarray, count: int) -> list[np.ndarray]:
 
 def _text(file: BinaryIO, fields: list[Field], count: int) -> list[np.ndarray]:
     # The text may carry more digits than the float32 that it is declared to be.
-    exact = [(n, np.dtype("f8") if n in ("x", "y", "z") else t, width) for n, t, width in fields]
-    return _split(parse_rows(text_lines(file), _row_type(exact)), count)
+    exact = [(n, np.dtype("f8") if plain_name(n) in _AXES else t, width) for n, t, width in fields]
+    with io.TextIOWrapper(file, "utf-8", errors="replace") as text:
+        return _split(_parse(filter(str.strip, text), _row_type(exact)), count)
+
+
+def _parse(lines: Iterator[str], dtype: np.dtype) -> np.ndarray:
+    if (first := next(lines, None)) is None:
+        return np.empty(0, dtype)
+    try:
+        return np.loadtxt(chain([first], lines), dtype, comments=None, ndmin=1)
+    except ValueError as error:
+        cause = str(error).partition(";")[0].rstrip(".").replace("the dtype passed", "a point")
+        raise Fault(
+            f"{cause}. Each line must hold one point, as plain numbers with a point "
+            "as the decimal mark. Rows count from the first point."
+        ) from None
 
 
 def _binary(file: BinaryIO, fields: list[Field], count: int) -> list[np.ndarray]:
@@ -96,7 +114,7 @@ def _columns(name: str, values: np.ndarray) -> list[tuple[str, np.ndarray]]:
         return []
     if values.shape[1] > 1:
         return [(f"{name}_{place}", column) for place, column in enumerate(values.T)]
-    if name in ("rgb", "rgba") and values.itemsize == 4:
+    if name.lower() in ("rgb", "rgba") and values.itemsize == 4:
         blue, green, red, alpha = np.ascontiguousarray(values).view(np.uint8).T
         return [("red", red), ("green", green), ("blue", blue), ("alpha", alpha)][: len(name)]
     return [(name, values[:, 0])]

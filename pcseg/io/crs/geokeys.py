@@ -20,20 +20,21 @@ def from_geokeys(directory: bytes, doubles: bytes) -> Reference:
     keys = {key: value for key, tag, _, value in entries if tag == 0}
     if keys.get(_MODEL) == _GEOCENTRIC_MODEL:
         return Reference(geocentric=True)
-    vertical = _unit(keys.get(_Z_UNIT)) or _look_up(keys.get(_VERTICAL_CRS)).vertical
+    heights = _look_up(keys.get(_VERTICAL_CRS))
+    vertical = _unit(keys.get(_Z_UNIT)) or heights.vertical
     projected = keys.get(_PROJECTED_CRS)
     planar = _is_epsg(projected) or keys.keys() & {_MODEL, _PROJECTION_METHOD, _XY_UNIT}
     geographic = keys.get(_MODEL) == _GEOGRAPHIC_MODEL or (_GEOGRAPHIC_CRS in keys and not planar)
     if geographic and not _is_epsg(projected):
         name = _name(keys.get(_GEOGRAPHIC_CRS))
-        return Reference(name, DEGREE, vertical, definition=name)
-    horizontal = (
-        _unit(keys.get(_XY_UNIT)) or _own_unit(entries, doubles) or _look_up(projected).horizontal
-    )
+        return Reference(name, DEGREE, vertical, depth=heights.depth, definition=name)
+    known = _look_up(projected)
+    horizontal = _unit(keys.get(_XY_UNIT)) or _own_unit(entries, doubles) or known.horizontal
     own = (directory + doubles).hex() if _PROJECTION_METHOD in keys else ""
     return Reference(
         _name(projected), horizontal, vertical, mercator=projected in _MERCATORS,
-        definition=_name(projected) if _is_epsg(projected) else own,
+        depth=heights.depth, definition=_name(projected) if _is_epsg(projected) else own,
+        wide=known.wide,
     )  # fmt: skip
 
 

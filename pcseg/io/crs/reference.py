@@ -39,7 +39,9 @@ class Reference:
     vertical: Unit | None = None
     mercator: bool = False
     geocentric: bool = False
+    depth: bool = False  # the vertical axis points down
     definition: str = field(default="", compare=False)  # of a real CRS, as the file gave it
+    wide: bool = False  # a projection that may be far from true to scale, so PROJ must be asked
 
     @property
     def is_angular(self) -> bool:
@@ -55,4 +57,5 @@ class Reference:
 
     def describe_units(self) -> str:
         units = self.xy.name if self.xy == self.z else f"{self.xy.name}, Z in {self.z.name}"
+        units += ", Z down" if self.depth else ""
         return units if self.horizontal else f"{units} (assumed)"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pcseg.io.crs.reference import DEGREE, Reference, unit_named
 from pcseg.io.crs.wkt import from_pyproj, from_wkt
-from pcseg.io.faults import Fault, reading
+from pcseg.io.faults import CoordinateFault, Fault, reading
 from pcseg.io.paths import companion
 
 MAX_CRS_BYTES = 1 << 20
@@ -20,11 +20,15 @@ def resolve(
     elif prj := companion(scan, ".prj"):
         stated = [*stated, _from_prj(prj, needed=units is None and not _first_usable(stated))]
     vertical = next((source.vertical for source in stated if source.vertical), None)
-    reference = replace(_first_usable(stated) or Reference(), vertical=vertical)
+    depth = any(source.depth for source in stated)
+    reference = replace(_first_usable(stated) or Reference(), vertical=vertical, depth=depth)
     if units is not None:
         return _with_units(reference, units), []
     if reference.geocentric:
-        raise Fault("its coordinates are geocentric, so Z is not up. Reproject it to a map CRS.")
+        raise CoordinateFault(
+            "its CRS is geocentric, so Z is not up. Reproject it to a map CRS or, "
+            "if the file is wrong about that, give its real CRS with --crs."
+        )
     if reference.horizontal:
         return reference, []
     return reference, ["no CRS states the units, so metres are assumed; --units overrides this"]

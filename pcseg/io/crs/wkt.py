@@ -14,6 +14,8 @@ _TOKEN = re.compile(r'"((?:[^"]|"")*)"|([^\s"\[\](),]+)\s*([\[(])?|([\])])')
 _MERCATOR = re.compile(
     r"(pseudo|web|world|global).mercator|mercator.auxiliary|popular.visuali", re.IGNORECASE
 )
+_NARROW = re.compile(r"transverse.mercator|gauss.kr|lambert.con", re.IGNORECASE)
+_NARROW_DEGREES = 12  # between a cone's standard parallels, where its scale is then within 0.6%
 _LOCAL = {"LOCAL_CS", "ENGCRS", "ENGINEERINGCRS"}
 _PLANAR = {"PROJCS", "PROJCRS", "PROJECTEDCRS", *_LOCAL}
 _GEODETIC = {"GEOGCS", "GEOGCRS", "GEOGRAPHICCRS", "GEOCCS", "GEODCRS", "GEODETICCRS"}
@@ -56,9 +58,12 @@ def from_wkt(text: str) -> Reference:
         horizontal=next(iter(horizontal), None),
         vertical=next(iter(heights), None),
         mercator=system.keyword in _PLANAR and bool(_MERCATOR.search(text)),
+        depth=any(map(_points_down, [system, *root.find(_VERTICAL)])),
+        wide=system.keyword in _PLANAR - _LOCAL and not _is_narrow(system),
     )
 
 
+@cache
 def from_pyproj(definition: str) -> Reference:
     """Look up anything that PROJ knows; an empty Reference if it does not."""
     import pyproj
@@ -96,6 +101,27 @@ def _parse(text: str) -> _Node:
         elif len(path) > 1:
             path.pop()
     return path[0]
+
+
+def _points_down(system: _Node) -> bool:
+    for node in system.children:
+        name, value = (word.lower() for word in [*node.values, "", ""][:2])
+        by_esri = (node.keyword, name) == ("PARAMETER", "direction") and value.startswith("-")
+        if by_esri or (node.keyword, value) == ("AXIS", "down"):
+            return True
+    return False
+
+
+def _is_narrow(system: _Node) -> bool:
+    """Most surveys are on a grid that was made for their place, and need not wait for PROJ."""
+    methods = [name for node in system.find({"PROJECTION", "METHOD"}) for name in node.values]
+    parameters = [node.values for node in system.find({"PARAMETER"}) if len(node.values) > 1]
+    try:
+        parallels = [float(value) for name, value, *_ in parameters if "parallel" in name.lower()]
+    except ValueError:
+        return False
+    spread = max(parallels, default=0) - min(parallels, default=0)
+    return any(map(_NARROW.search, methods)) and spread <= _NARROW_DEGREES
 
 
 def _lengths(system: _Node) -> list[Unit]:

@@ -31,12 +31,18 @@ class Chunk(NamedTuple):
 
 
 def read_chunks(file: BinaryIO, header: Header, end: int) -> tuple[list[Chunk], int]:
-    """The chunks that hold points (none in an unchunked file), and where their table ends."""
+    """The chunks that hold points (none if they cannot be found), and where they all end."""
     compression, chunks = Compression.of(header), []
     has_data = end - header.point_start > POINTER.size + header.point_size
     if compression.chunked and (header.count or has_data):
-        table, end = _read_table(file, header, compression, end)
-        chunks = _locate(file, header, compression, table, end)
+        if found := _read_table(file, header, compression, end):
+            table, end = found
+            chunks = _locate(file, header, compression, table, end)
+        elif compression.layered:
+            chunks = _locate(file, header, compression, _walk(file, header, end), end)
+        elif compression.chunk_size == VARIABLE or not header.count:
+            # Otherwise LASzip finds each chunk at the end of the one before.
+            raise damaged("its table of chunks is missing, and nothing else counts their points")
     if header.count > (room := (end - header.point_start) * _MAX_POINTS_PER_BYTE):
         raise wrong_count(header.count, f"at most {room}")
     if any(chunk.points * header.point_size > MAX_CHUNK_BYTES for chunk in chunks):
@@ -112,22 +118,36 @@ def _with_own_count(file: BinaryIO, header: Header, chunk: Chunk) -> Chunk:
     return chunk._replace(points=points)
 
 
+def _walk(file: BinaryIO, header: Header, end: int) -> Table:
+    """Layered chunks state their own sizes, so a lost table can be made again."""
+    layout, table = _layer_table(header), []
+    start, least = header.point_start + POINTER.size, header.point_size + layout.size
+    while start + least <= end:
+        points, *sizes = layout.unpack(read_at(file, start + header.point_size, layout.size))
+        if not points or (start := start + least + sum(sizes)) > end:
+            break
+        table.append((points, least + sum(sizes)))
+    return table
+
+
 def _read_table(
     file: BinaryIO, header: Header, compression: Compression, end: int
-) -> tuple[Table, int]:
+) -> tuple[Table, int] | None:
     first = header.point_start + POINTER.size
     if end < first:
         raise wrong_count(header.count, 0)
     (start,) = POINTER.unpack(read_at(file, header.point_start, POINTER.size))
     if start == -1:  # a writer that could not seek leaves the pointer last
         (start,) = POINTER.unpack(read_at(file, size_of(file) - POINTER.size, POINTER.size))
-    if start > end:
+    elif start > end:
         held = header.count * (end - first) // (start - first)
         raise wrong_count(header.count, f"about {held}")
+    if not first <= start <= end - 8:  # the writer was stopped, or the table was cut off
+        return None
     listed = int.from_bytes(read_at(file, start + 4, 4), "little")
     # lazrs allocates the table before it reads it.
-    if start < first or listed > (start - first) // header.point_size + 1:
-        raise damaged("its table of chunks is missing")
+    if listed > (start - first) // header.point_size + 1:
+        raise damaged("its table of chunks is corrupt")
     stored = read_at(file, start, min(end - start, 64 + 16 * listed))
     with decoding():
         table = lazrs.read_chunk_table_only(io.BytesIO(stored), compression.for_table())

@@ -30,6 +30,7 @@ class Compression(NamedTuple):
     def parse(cls, payload: bytes) -> Self:
         compressor, versions, size, count, start, items = _FIXED_PART.unpack_from(payload)
         listed = payload[_FIXED_PART.size :][: items * _ITEM.size]
+        size = size or VARIABLE  # lascopcindex writes 0, and LASzip reads it so
         return cls(compressor, versions, size, count, start, list(_ITEM.iter_unpack(listed)))
 
     @classmethod
@@ -56,6 +57,9 @@ class Compression(NamedTuple):
     @property
     def layered(self) -> bool:
         return self.compressor == _LAYERED
+
+    def without_chunks(self) -> Self:
+        return self._replace(compressor=_UNCHUNKED)
 
     def __bytes__(self) -> bytes:
         items = b"".join(_ITEM.pack(*item) for item in self.items)

@@ -13,21 +13,25 @@ from pcseg.io.faults import Fault, wrong_count
 from pcseg.io.las.chunks import Chunk, batches, read_chunk
 from pcseg.io.las.compression import Compression, decoding
 from pcseg.io.las.header import Header
+from pcseg.io.las.layout import Layout
 from pcseg.io.streams import BLOCK_BYTES, Spans, blocks
 
 _CLOSING_BYTES = 8  # more than any encoder adds after a chunk's last point
 _MOST_POINTS_COUNTED = 100_000
 
 
-def decode(file: BinaryIO, header: Header, chunks: list[Chunk]) -> Spans:
+def decode(file: BinaryIO, layout: Layout) -> Spans:
+    header, chunks = layout.header, layout.chunks
+    if not header.count:
+        return
     compression = Compression.of(header)
-    by_lazrs = compression.chunked and all(version <= 3 for *_, version in compression.items)
+    by_lazrs = chunks and all(version <= 3 for *_, version in compression.items)
     # Only decoding can tell whether the last chunk of formats 0 to 5 has the count it should.
     last = chunks[-1] if chunks and not compression.layered else None
     if last and _expands(file, header, last._replace(size=last.size - _CLOSING_BYTES)):
         raise _miscounted(file, header, last)
     try:
-        yield from _with_lazrs(file, header, chunks) if by_lazrs else _with_laszip(file, header)
+        yield from _with_lazrs(file, header, chunks) if by_lazrs else _with_laszip(file, layout)
     except Fault:
         if last and not _expands(file, header, last):
             raise _miscounted(file, header, last) from None
@@ -40,9 +44,10 @@ def _with_lazrs(file: BinaryIO, header: Header, chunks: list[Chunk]) -> Spans:
         yield span, _expand(file, header, [next(remaining) for _ in counts])
 
 
-def _with_laszip(file: BinaryIO, header: Header) -> Spans:
-    script = Path(__file__).with_name("unzip.py")
-    command = [sys.executable, "-P", script, file.name, str(header.count), str(header.point_size)]
+def _with_laszip(file: BinaryIO, layout: Layout) -> Spans:
+    header, script = layout.header, Path(__file__).with_name("unzip.py")
+    numbers = header.count, header.point_size, _least_end(layout)
+    command = [sys.executable, "-P", script, file.name, *map(str, numbers)]
     with Popen(command, stdout=PIPE, stderr=DEVNULL) as child:
         assert child.stdout
         for span in blocks(header.count, header.point_size, 16 * BLOCK_BYTES):
@@ -50,6 +55,17 @@ def _with_laszip(file: BinaryIO, header: Header) -> Spans:
             if (size := child.stdout.readinto(rows)) != rows.size:  # type: ignore[attr-defined]
                 raise wrong_count(header.count, f"about {span.start + size // header.point_size}")
             yield span, rows
+        if child.wait():
+            raise wrong_count(header.count, "more")
+
+
+def _least_end(layout: Layout) -> int:
+    """Where the table is lost, only points left over can show that the header counts too few."""
+    compression = Compression.of(layout.header)
+    if layout.chunks or not compression.chunked:
+        return 0
+    table_bytes = 16 + 8 * (layout.header.count // compression.chunk_size + 1)  # what may be left
+    return layout.points_end - table_bytes - _CLOSING_BYTES
 
 
 def _expand(file: BinaryIO, header: Header, chunks: list[Chunk]) -> np.ndarray:

@@ -14,10 +14,10 @@ from pcseg.io.scan import FieldTypes, check_fillable
 from pcseg.io.streams import column
 
 _DESCRIPTOR = struct.Struct("<2xBB32s156x")
-_SCALING = struct.Struct("<112xd16xd48x")  # in a descriptor
+_VALUES = struct.Struct("<40x8s64xd16xd48x")  # in a descriptor: no data, the scale and the offset
 _COLOUR_AT = {2: 20, 3: 28, 5: 28, 7: 30, 8: 30, 10: 30}  # by point format
 _TYPES = [np.dtype(f"<{code}") for code in "BbHhIiQqfd"]  # data types 1 to 10
-_OPTIONS_BYTE, _HAS_LIMITS, _HAS_SCALE, _HAS_OFFSET = 3, 0x06, 0x08, 0x10
+_OPTIONS_BYTE, _HAS_NO_DATA, _HAS_LIMITS, _HAS_SCALE, _HAS_OFFSET = 3, 0x01, 0x06, 0x08, 0x10
 _MAX_NAME_BYTES = 32
 
 
@@ -27,6 +27,7 @@ class Slot(NamedTuple):
     size: int
     dtype: np.dtype | None  # None unless the bytes are one plain number
     scaled: tuple[np.dtype, float, float] | None = None  # or else a type, its scale and its offset
+    no_data: float | None = None  # the stored value that stands for none
 
     def values(self, rows: np.ndarray) -> np.ndarray:
         """A writable view of a plain number."""
@@ -35,7 +36,16 @@ class Slot(NamedTuple):
     def measured(self, rows: np.ndarray) -> np.ndarray:
         dtype, scale, shift = self.scaled or (np.dtype(self.dtype), 1.0, 0.0)
         with np.errstate(all="ignore"):
-            return (column(rows, self.offset, dtype) * scale + shift).astype(np.float32)
+            values = (column(rows, self.offset, dtype) * scale + shift).astype(np.float32)
+        values[self.is_missing(rows)] = np.nan
+        return values
+
+    def is_missing(self, rows: np.ndarray) -> np.ndarray:
+        if self.no_data is None:
+            return np.zeros(len(rows), np.bool_)
+        dtype = self.scaled[0] if self.scaled else np.dtype(self.dtype)
+        with np.errstate(all="ignore"):
+            return column(rows, self.offset, dtype) == self.no_data
 
 
 def number_slots(header: Header) -> list[Slot]:
@@ -53,18 +63,20 @@ def number_slots(header: Header) -> list[Slot]:
 
 def slots(header: Header) -> list[Slot]:
     found, offset = [], STANDARD_SIZES[header.point_format]
-    records = [layout.iter_unpack(_descriptors(header)) for layout in (_DESCRIPTOR, _SCALING)]
-    for (kind, options, name), (scale, shift) in zip(*records, strict=True):
+    records = [layout.iter_unpack(_descriptors(header)) for layout in (_DESCRIPTOR, _VALUES)]
+    for (kind, options, name), (blank, scale, shift) in zip(*records, strict=True):
         more_values, index = divmod(kind - 1, len(_TYPES))
         size = _TYPES[index].itemsize * (1 + more_values) if kind else options
         dtype, scaled = None if more_values else _TYPES[index], None
+        no_data = _widest(blank, dtype) if dtype and options & _HAS_NO_DATA else None
         if dtype and options & (_HAS_SCALE | _HAS_OFFSET):
             scale, shift = (
                 scale if options & _HAS_SCALE else 1,
                 shift if options & _HAS_OFFSET else 0,
             )
             dtype, scaled = None, (_TYPES[index], scale, shift)
-        found.append(Slot(c_string(name).decode(errors="replace"), offset, size, dtype, scaled))
+        text = c_string(name).decode(errors="replace")
+        found.append(Slot(text, offset, size, dtype, scaled, no_data))
         offset += size
     return found
 
@@ -82,7 +94,8 @@ def with_fields(header: Header, fields: FieldTypes) -> Header:
     for place, slot in enumerate(present):
         if slot.name in fields:
             check_fillable(slot.name, slot.dtype, fields[slot.name])
-            descriptors[place * _DESCRIPTOR.size + _OPTIONS_BYTE] &= ~_HAS_LIMITS  # now stale
+            # They were true of the old values.
+            descriptors[place * _DESCRIPTOR.size + _OPTIONS_BYTE] &= ~(_HAS_LIMITS | _HAS_NO_DATA)
     if added:
         # A field's place is the sum of those before it, so nameless bytes need a descriptor too.
         for first in range(0, undescribed, 0xFF):
@@ -97,6 +110,11 @@ def with_fields(header: Header, fields: FieldTypes) -> Header:
     # Readers look at one such record only, so several are merged.
     vlrs = with_payload(header.vlrs, EXTRA_BYTES, bytes(descriptors))
     return replace(header, vlrs=vlrs, point_size=point_size)
+
+
+def _widest(raw: bytes, dtype: np.dtype) -> float:
+    """A descriptor holds a value in eight bytes of the field's kind."""
+    return np.frombuffer(raw, f"<{dtype.kind}8").item()
 
 
 def _descriptors(header: Header) -> bytearray:

@@ -40,6 +40,8 @@ def read_layout(file: BinaryIO) -> Layout:
     end = min(start for start in (*tail_starts, size) if start >= header.point_start)
     if compression:
         chunks, end = read_chunks(file, header, end)
+        if header.count and not chunks:
+            compression = compression.without_chunks()
     else:
         check_rows(header.count, header.point_size, end - header.point_start)
         chunks, end = [], header.point_start + header.count * header.point_size

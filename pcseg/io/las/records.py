@@ -17,7 +17,7 @@ _SPOT_CHECKS = 64
 
 class Records:
     def __init__(self, file: BinaryIO, layout: Layout, spill: Spill) -> None:
-        self._file, self._header, self._chunks = file, layout.header, layout.chunks
+        self._file, self._layout, self._header = file, layout, layout.header
         self._spill, self._keep_decoded = spill, False
         self._decoded: Joined | None = None
 
@@ -46,7 +46,7 @@ class Records:
         """A few records from all over the file. A LAZ chunk starts with an uncompressed one."""
         header, size = self._header, self._header.point_size
         starts = (
-            [chunk.start for chunk in self._chunks]
+            [chunk.start for chunk in self._layout.chunks]
             if header.compressed
             else range(header.point_start, header.point_start + header.count * size, size)
         )
@@ -56,7 +56,7 @@ class Records:
 
     def _decode(self) -> Iterator[np.ndarray]:
         kept = [self._spill.put(np.empty((0, self._header.point_size), np.uint8))]
-        for _, rows in decode(self._file, self._header, self._chunks):
+        for _, rows in decode(self._file, self._layout):
             # First, so that other threads are at work while this one writes.
             yield from np.array_split(rows, -(-len(rows) // PART_POINTS))
             kept += [self._spill.put(rows)] if self._keep_decoded else []

@@ -13,7 +13,7 @@ from pcseg.core.errors import PcsegError
 from pcseg.core.fields import plain_name
 from pcseg.core.progress import Advance
 from pcseg.core.spill import Spill
-from pcseg.io.faults import Fault, reading
+from pcseg.io.faults import Fault
 from pcseg.io.las import extra, points
 from pcseg.io.las.layout import read_layout, stated_references
 from pcseg.io.las.records import Records
@@ -64,15 +64,13 @@ class LasScan(Scan):
     def number_fields(self) -> list[str]:
         return [slot.name for slot in self._numbers]
 
-    def stated_bounds(self) -> np.ndarray | None:
+    def _stated_corners(self) -> np.ndarray | None:
         header = self._header
-        with reading(self.path):
-            spots = self._unpack(self._records.spot_check()).xyz[:, :2]
-        low, high = np.reshape(header.bounds, (2, 2))
+        spots = self._unpack(self._records.spot_check()).xyz[:, :2]
+        low, high = corners = np.reshape(header.bounds, (2, 2))
         slack = np.abs(header.scales[:2])
         right = len(spots) and ((spots >= low - slack) & (spots <= high + slack)).all()
-        usable = right and not self._reference.is_angular and np.isfinite(header.bounds).all()
-        return np.multiply(header.bounds, self._reference.xy.metres) if usable else None
+        return corners if right and self.up in (None, "z") and np.isfinite(corners).all() else None
 
     def _format_name(self) -> str:
         kind = "COPC" if self._layout.is_copc else "LAZ" if self._header.compressed else "LAS"
@@ -92,7 +90,8 @@ class LasScan(Scan):
         points.unpack(self._header, rows, cloud)
         if slot := self._label_slot:
             codes = whole_numbers(slot.values(rows), np.dtype(np.int32), NO_CODE)
-            cloud = replace(cloud, codes=codes.astype(np.int32))
+            codes = np.where(slot.is_missing(rows), NO_CODE, codes.astype(np.int32))
+            cloud = replace(cloud, codes=codes)
         return replace(cloud, fields={n: slot.measured(rows) for n, slot in self._wanted.items()})
 
     def _prepare(self, target: Path, codes: Collection[int], fields: FieldTypes) -> int:

@@ -40,5 +40,9 @@ def find_roles(vertex: Element, label_field: str | None) -> dict[str, int]:
     return roles
 
 
+def has_meaning(name: str) -> bool:
+    return is_measurement(name) or any(plain_name(name) in names for names in _NAMES.values())
+
+
 def is_measurement(name: str) -> bool:
     return plain_name(name) in _OTHER_MEASUREMENTS
