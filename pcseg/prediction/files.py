@@ -63,7 +63,7 @@ def predict(
             raise PcsegError("Only a file has an output or a preview. Use the result's codes.")
         if reading.units or reading.crs:
             raise PcsegError("Only a file has units or a CRS. Convert the points to metres.")
-        return _label_points(source, runner, options, reading.temp_dir, progress)
+        return _label_points(source, runner, options, reading, progress)
     target = Path(output) if output else default_output(Path(source))
     with open_scan(Path(source), reading.for_model(card)) as scan:
         check_output(scan, target, card, options, overwrite=overwrite)
@@ -76,14 +76,14 @@ def _label_points(
     points: np.ndarray | Cloud,
     runner: Runner,
     options: Options,
-    temp_dir: Path | None,
+    reading: ReadOptions,
     progress: Progress,
 ) -> Labels:
     las = isinstance(points, Cloud)
     cloud = (points if isinstance(points, Cloud) else Cloud.from_xyz(points)).checked()
     view = usual_view(runner.card, las=las, labelled=las)
-    with Spill(temp_dir) as spill:
-        stored = read_cloud(cloud, runner.card, view, spill, options.threads, progress)
+    with Spill(reading.temp_dir) as spill:
+        stored = read_cloud(cloud, runner.card, view, spill, options.threads, progress, reading.up)
         labelling = label_scene(stored, (), spill, runner, options, progress)
         parts = list(
             map_ahead(lambda p: labelling.of(p, las=las).in_file_order(), stored, options.threads)

@@ -12,6 +12,8 @@ from pcseg.core.parallel import map_ahead
 from pcseg.core.progress import Progress
 from pcseg.core.spill import Spill
 from pcseg.io import Scan
+from pcseg.io.crs.axes import Axis, upright
+from pcseg.io.faults import reading
 from pcseg.model.card import Card
 from pcseg.prediction.domain import remarks
 from pcseg.scene.fields import rescaling, usable_values
@@ -52,22 +54,31 @@ def read_scan(
     with progress.stage("Reading", scan.count) as advance:
         parts = list(scan.map_parts(pack, threads, advance))
     sample = Cloud.concatenate([part.sample for part in parts])
-    for note in chain(scan.notes, remarks(sample, scan.count, card)):
-        progress.note(f"{scan.path}: {note}")
+    with reading(scan.path):
+        for note in chain(scan.notes, remarks(sample, scan.count, card, scan.up)):
+            progress.note(f"{scan.path}: {note}")
     _to_the_models_depth(parts, sample, card)
     return parts
 
 
 def read_cloud(
-    cloud: Cloud, card: Card, view: View, spill: Spill, threads: int | None, progress: Progress
+    cloud: Cloud,
+    card: Card,
+    view: View,
+    spill: Spill,
+    threads: int | None,
+    progress: Progress,
+    up: Axis | None = None,
 ) -> list[Part]:
     def pack(part: Cloud) -> Part:
-        return Part.of(*view(part), card.grid_size, spill, sample_share=share)
+        return Part.of(*view(upright(part, up)), card.grid_size, spill, sample_share=share)
 
     share = SAMPLE_POINTS / max(len(cloud), 1)
     parts = list(map_ahead(pack, cloud.parts(), threads))
-    for note in remarks(Cloud.concatenate([part.sample for part in parts]), len(cloud), card):
-        progress.note(note)
+    sample = Cloud.concatenate([part.sample for part in parts])
+    with reading("The cloud"):
+        for note in remarks(sample, len(cloud), card, up):
+            progress.note(note)
     return parts
 
 
