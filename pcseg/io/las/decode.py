@@ -65,7 +65,7 @@ def _least_end(layout: Layout) -> int:
     if layout.chunks or not compression.chunked:
         return 0
     table_bytes = 16 + 8 * (layout.header.count // compression.chunk_size + 1)  # what may be left
-    return layout.points_end - table_bytes - _CLOSING_BYTES
+    return max(layout.points_end - table_bytes - _CLOSING_BYTES, 1)
 
 
 def _expand(file: BinaryIO, header: Header, chunks: list[Chunk]) -> np.ndarray:
