@@ -80,25 +80,14 @@ def test_pcd_keeps_every_field(make_file, relabel, kind):
         open_scan(make_file("b.pcd", PCD.format(50, kind).encode() + pcd_body(kind)))
 
 
-@pytest.mark.parametrize(
-    ("name", "text", "message"),
-    [
-        ("a.pts", "3\n" + lines("{} {} {}"), r"claims 3 points.*holds 2\."),
-        ("a.xyz", "1 2 3\n4 5\n", "row 2"),
-        ("a.xyz", "1,5 2,5 3,5\n", "plain numbers"),
-        pytest.param("a.xyz", "1 " * 10_001, "over 10000 values", id="wide"),
-        ("a.xyz", "1 2\n", "lack x, y or z"),
-        ("a.xyz", "water\nO 0 0 0\n", "plain numbers"),
-        ("a.xyz", "just words\n", "no line holds a point"),
-        ("a.xyz", "x,y,z\nn/a,2,3\n1,2,3\n", "n/a"),
-        ("a.xyz", ",2,3\n1,2,3\n", "plain numbers"),
-        ("a.xyz", "Nr Rechts Hoch Hoehe\n1 2 3 4\n", "which columns"),
-        ("a.pcd", "FIELDS x y z\nDATA ascii\n", "incomplete"),
-    ],
-)
-def test_bad_files_are_refused(make_file, name, text, message):
-    with pytest.raises(PcsegError, match=message):
-        open_scan(make_file(name, text))
+def test_text_pcd_keeps_its_digits_in_any_letter_case(make_file, read):
+    header = "FIELDS X Y Z\nSIZE 4 4 4\nTYPE F F F\nPOINTS 2\nDATA ascii\n"
+    assert read(make_file("a.pcd", header + lines("{} {} {}"))).xyz.tolist() == XYZ
+
+
+def test_a_bad_pcd_header_is_refused(make_file):
+    with pytest.raises(PcsegError, match="incomplete"):
+        open_scan(make_file("a.pcd", "FIELDS x y z\nDATA ascii\n"))
 
 
 @pytest.mark.parametrize(

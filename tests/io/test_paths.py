@@ -39,6 +39,15 @@ def test_linked_folders_are_searched_and_loops_end(tmp_path):
     assert find_scans([tmp_path / "here"]) == [tmp_path / "here/link/a.las"]
 
 
+def test_csv_and_txt_files_are_scans_only_when_named(tmp_path):
+    scan, table, _ = paths = [tmp_path / name for name in ("a.las", "b.CSV", "readme.txt")]
+    for path in paths:
+        path.touch()
+    assert find_scans([tmp_path]) == find_scans([tmp_path / "*"]) == [scan]
+    assert find_scans([table]) == find_scans([tmp_path / "*.CSV"]) == [table]
+    assert default_output(table).name == "b.classified.ply"
+
+
 def test_finding_nothing_is_an_error(tmp_path):
     with pytest.raises(PcsegError, match="holds no scans"):
         find_scans([tmp_path])

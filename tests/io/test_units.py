@@ -10,7 +10,7 @@ import pyproj
 import pytest
 
 from pcseg.core.errors import PcsegError
-from pcseg.io import open_scan
+from pcseg.io import ReadOptions, open_scan
 
 FOOT, US_FOOT = 0.3048, 1200 / 3937
 POINTS = np.random.default_rng(0).uniform(0, 300, (100, 3)) + np.array([6e5, 5e6, 0])
@@ -144,6 +144,95 @@ def test_degrees_and_web_mercator_give_true_distances(make_ply, read, place, crs
     degrees = in_degrees(*place)
     stored = pyproj.Transformer.from_crs(4326, crs, always_xy=True).transform(*degrees.T)
     assert_true_distances(read(make_ply(np.transpose(stored)), crs=crs).xyz, degrees)
+
+
+def stored_in(crs, degrees):
+    xy = pyproj.Transformer.from_crs(4326, crs, always_xy=True).transform(*degrees.T[:2])
+    return np.column_stack([*xy, degrees[:, 2]])
+
+
+@pytest.mark.parametrize(
+    ("crs", "place"),
+    [
+        ("EPSG:3832", (170, -45)),  # Mercator
+        ("EPSG:3832", (180, -40)),
+        ("EPSG:3994", (175, -20)),  # Mercator that shrinks here
+        ("EPSG:4087", (10, 60)),  # stretched one way only
+        ("EPSG:6933", (10, 60)),  # equal in area, not in length
+        ("EPSG:3413", (-45, 55)),  # polar
+        ("EPSG:3034", (10, 50)),  # a wide cone
+        ("ESRI:54008", (100, 50)),  # sheared
+    ],
+)
+def test_stretched_projections_give_true_distances(make_ply, make_las, read, crs, place):
+    stored = stored_in(crs, degrees := in_degrees(*place))
+    assert_true_distances(read(make_ply(stored), crs=crs).xyz, degrees)
+    records = [wkt(crs)] + [geokeys({3072: int(crs[5:])})] * crs.startswith("EPSG")
+    for record in records:
+        with open_scan(make_las(xyz=stored, vlrs=[record])) as scan:
+            assert_true_distances(scan.read().xyz, degrees)
+            assert scan.stated_bounds() is None
+
+
+def test_a_stretched_projection_in_feet(make_ply, read):
+    crs, degrees = "+proj=merc +lon_0=150 +datum=WGS84 +units=us-ft", in_degrees(170, -45)
+    stored = stored_in(crs, degrees) / [1, 1, US_FOOT]
+    assert_true_distances(read(make_ply(stored), crs=crs).xyz, degrees)
+
+
+@pytest.mark.parametrize(
+    ("crs", "place"), [(28992, (5.3, 52.1)), (2056, (8, 47)), (5070, (-96, 38)), (3832, (150, 2))]
+)
+def test_projections_that_are_nearly_true_stay_as_they_are(make_las, crs, place):
+    stored = stored_in(crs, in_degrees(*place))
+    with open_scan(make_las(xyz=stored, vlrs=[wkt(crs)])) as scan:
+        assert np.allclose(scan.read().xyz, stored, rtol=0, atol=1e-5)
+        assert np.allclose(scan.stated_bounds()[:2], stored.min(axis=0)[:2])
+
+
+@pytest.mark.parametrize("version", ["WKT1_GDAL", "WKT1_ESRI", "WKT2_2019"])
+@pytest.mark.parametrize(("vertical", "z"), [(5866, -1), (6358, -US_FOOT), (5703, 1)])
+def test_depths_become_heights(make_ply, make_file, make_las, read, version, vertical, z):
+    make_file("scan.prj", pyproj.CRS(f"EPSG:26910+{vertical}").to_wkt(version))
+    with_keys = make_las("keys.las", xyz=POINTS, vlrs=[geokeys({3072: 26910, 4096: vertical})])
+    for path in make_ply(POINTS), with_keys:
+        assert np.allclose(read(path).xyz, POINTS * [1, 1, z])
+        assert np.allclose(read(path, units="m").xyz, POINTS * [1, 1, np.sign(z)])
+        assert np.allclose(read(path, up="z").xyz, POINTS * [1, 1, abs(z)])
+
+
+def test_units_and_bounds_follow_the_axis_that_is_up(make_las):
+    x, y, z = POINTS.T
+    path = make_las(xyz=np.column_stack([x, z, -y]))
+    with open_scan(path, ReadOptions(units="m,ft", up="y")) as scan:
+        assert np.allclose(scan.read().xyz, POINTS * [1, 1, FOOT])
+        assert scan.stated_bounds() is None
+    with pytest.raises(PcsegError, match="--up"):
+        ReadOptions(up="w")
+
+
+@pytest.mark.parametrize("crs", ["EPSG:4326", "EPSG:3857", "EPSG:3832"])
+@pytest.mark.parametrize("place", [(170.5, -45), (170, -45.5), (180, -44.5), (179.5, -45.5)])
+def test_neighbours_across_a_half_degree_share_their_metres(make_las, crs, place):
+    degrees = in_degrees(*place)
+    sides = (degrees[:, 0] % 360 > place[0]) + 2 * (degrees[:, 1] > place[1])
+    tiles = [degrees[sides == side] for side in range(4)]
+    paths = [
+        make_las(f"{number}.las", xyz=stored_in(crs, tile), vlrs=[wkt(crs)])
+        for number, tile in enumerate([*tiles, in_degrees(140, -35)])
+    ]
+
+    def of_each(what, options):
+        for path in paths:
+            with open_scan(path, options) as scan:
+                yield what(scan)
+
+    options = ReadOptions().for_survey(of_each(lambda scan: scan.own_centre, ReadOptions()))
+    *frames, far_frame = of_each(lambda scan: scan.frame(), options)
+    assert len(set(frames)) == 1 and far_frame not in frames
+    *clouds, far_cloud = of_each(lambda scan: scan.read().xyz, options)
+    assert_true_distances(np.concatenate(clouds), np.concatenate(tiles))
+    assert_true_distances(far_cloud, in_degrees(140, -35))
 
 
 def test_strays_and_order_do_not_move_other_points(make_ply, read):

@@ -95,7 +95,7 @@ def read_header(file: BinaryIO) -> Header:
             raise damaged(f"header line {len(header.lines)}, {' '.join(words)[:80]!r}, is not PLY")
     raise Fault(
         "it has no PLY header, from 'ply' to 'end_header', in its first MiB. "
-        "Check that its suffix fits its contents."
+        "Check that its suffix fits its contents, and that its lines end in LF or CRLF."
     )
 
 

@@ -11,7 +11,6 @@ from pcseg.io.converted.text.lines import (
     is_number,
     separator_of,
     split,
-    words,
 )
 from pcseg.io.converted.text.titles import title_among
 from pcseg.io.faults import Fault
@@ -21,13 +20,10 @@ _MOST_LINES = 10_000  # above the first point
 
 class Head(NamedTuple):
     above: list[str]  # the lines above the points
-    taken: list[str]  # those below them that have been read already
     separator: str
     example: list[str]  # the cells of the first sound point
-
-    @property
-    def example_line(self) -> int:
-        return len(self.above) + len(self.taken)
+    example_line: int
+    room: int  # how many cells that line has, with the empty ones at its end
 
 
 def read_head(lines: Iterator[str]) -> Head:
@@ -35,9 +31,9 @@ def read_head(lines: Iterator[str]) -> Head:
     title = title_among(seen[:-1] if separator else seen)
     if not separator:
         below = seen if title is None else seen[title + 1 :]
-        if any(words(line) and not is_count([line]) for line in below):
+        if any(line.strip() and not is_count([line]) for line in below):
             raise _no_point()
-        return Head(seen, [], BLANKS, [])
+        return Head(seen, BLANKS, [], 0, MAX_VALUES)
     titled_in_tabs = title is not None and "\t" in seen[title]
     if separator == "\t" and not titled_in_tabs and all(map(is_number, seen[-1].split())):
         separator = BLANKS  # the tabs may only line the numbers up
@@ -46,15 +42,16 @@ def read_head(lines: Iterator[str]) -> Head:
 
     def is_point(line: str) -> bool:
         """A point with bad values must be refused, not taken for a remark."""
-        cells = split(line, separator)
-        if COMMENT.match(line) or is_count(cells) or not any(map(is_number, words(line))):
+        cells = split(line.replace('"', ""), separator)  # one of them may be astray
+        if COMMENT.match(line) or is_count(cells) or not any(map(str.isdigit, line)):
             return False
         mostly_numbers = 2 * sum(map(is_number, cells)) > len(cells)
         return title is not None or len(cells) == len(example) or mostly_numbers
 
     below_title = range(0 if title is None else title + 1, len(seen))
     start = next((place for place in below_title if is_point(seen[place])), len(seen) - 1)
-    return Head(seen[:start], seen[start:], separator, example)
+    room = len(split(seen[-1].rstrip("\n") + separator + "end", separator)) - 1
+    return Head(seen[:start], separator, example, len(seen), max(room, len(example)))
 
 
 def _up_to_a_point(lines: Iterator[str]) -> tuple[list[str], str | None]:

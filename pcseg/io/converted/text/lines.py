@@ -25,15 +25,11 @@ def is_count(cells: list[str]) -> bool:
     return len(cells) == 1 and cells[0].strip().isdecimal() and len(cells[0]) < 30
 
 
-def words(line: str) -> list[str]:
-    return re.findall(r'[^\s,;|"]+', line)
-
-
 def reader(lines: Iterable[str], separator: str, *, strict: bool = False) -> Any:
     if separator == BLANKS:
         lines = (line.replace("\t", " ").strip().rstrip(",;") + "\n" for line in lines)
     elif separator == _COMMA_AND_BLANK:
-        lines, separator = (line.replace(separator, "\t") for line in lines), "\t"
+        lines, separator = (line.replace(_COMMA_AND_BLANK, "\t") for line in lines), "\t"
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 

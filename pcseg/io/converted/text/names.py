@@ -6,7 +6,7 @@ import numpy as np
 
 from pcseg.core.fields import COLOURS
 from pcseg.io.converted.text.head import Head
-from pcseg.io.converted.text.lines import COMMENT, is_count, is_number, split
+from pcseg.io.converted.text.lines import COMMENT, is_number
 from pcseg.io.converted.text.titles import axis_of, axis_places, cells_of, title_among
 from pcseg.io.faults import Fault
 
@@ -17,14 +17,14 @@ _FEWEST_RISING = 10  # fewer values may rise by chance
 def stated_names(head: Head, option: str | None) -> list[str] | None:
     if option is not None:
         return _names(option.split(","), f"--columns {option}", head)
-    if (place := title_among(head.above)) is None:
-        _refuse_unknown_title(head)
-        return None
-    cells = cells_of(title := head.above[place])
-    in_order = [axis for axis in map(axis_of, cells) if axis] == [*"xyz"]
-    if COMMENT.match(title) and in_order and not _fits(cells, head):
-        return None  # a remark that speaks of the axes
-    return _names(cells, f"its title {title.strip()[:200]!r}", head)
+    if (place := title_among(head.above)) is not None:
+        cells = cells_of(title := head.above[place])
+        in_order = [axis for axis in map(axis_of, cells) if axis] == [*"xyz"]
+        is_remark = COMMENT.match(title) and in_order and not _fits(cells, head)
+        if not is_remark:
+            return _names(cells, f"its title {title.strip()[:200]!r}", head)
+    _refuse_unknown_title(head)
+    return None
 
 
 def usual_names(head: Head, suffix: str) -> list[str]:
@@ -61,17 +61,13 @@ def _names(cells: list[str], source: str, head: Head) -> list[str]:
 
 
 def _fits(cells: list[str], head: Head) -> bool:
-    """A point's last cells may be empty, where a separator shows that they are there."""
-    if not head.example:
-        return True
-    most = len(split(head.taken[-1].rstrip("\n") + head.separator + "end", head.separator)) - 1
-    return len(head.example) <= len(cells) <= max(most, len(head.example))
+    return len(head.example) <= len(cells) <= head.room
 
 
 def _refuse_unknown_title(head: Head) -> None:
     for line in [line for line in head.above if line.strip()][-2:]:
         cells = cells_of(line)
-        if len(cells) == len(head.example) and not (line.startswith("#") or is_count(cells)):
+        if len(cells) == len(head.example) and not line.startswith("#"):
             cause = f"its title {line.strip()[:200]!r} does not say which columns are X, Y and Z"
             raise _unclear(cause, head)
 

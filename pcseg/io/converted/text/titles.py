@@ -3,7 +3,7 @@
 import re
 
 from pcseg.core.fields import plain_name
-from pcseg.io.converted.text.lines import BLANKS, split
+from pcseg.io.converted.text.lines import BLANKS, COMMENT, split
 from pcseg.io.crs.reference import METRE, unit_named
 
 _OTHER_NAMES = {
@@ -22,11 +22,11 @@ def cells_of(title: str) -> list[str]:
 
 
 def title_among(lines: list[str]) -> int | None:
-    """The place of the last line that names two coordinates or more."""
-    for place in reversed(range(len(lines))):
-        if len({axis_of(cell) for cell in cells_of(lines[place])} - {None}) >= 2:
-            return place
-    return None
+    """The place of the last line that names two coordinates or more. A comment comes second."""
+    places = [
+        n for n, line in enumerate(lines) if len({*map(axis_of, cells_of(line))} - {None}) > 1
+    ]
+    return max(places, key=lambda place: (not COMMENT.match(lines[place]), place), default=None)
 
 
 def axis_of(cell: str) -> str | None:

@@ -20,9 +20,11 @@ def to_columns(
     names: list[str], cells: Cells, separator: str
 ) -> tuple[Columns, dict[str, list[str]]]:
     """The columns, and the distinct values of those that hold text."""
-    mark = _decimal_mark([cells.text[:, names.index(axis)] for axis in _AXES], separator)
+    if cells.values.dtype.kind == "f":
+        return list(map(_narrowed, names, cells.values.T)), {}
+    mark = _decimal_mark([cells.values[:, names.index(axis)] for axis in _AXES], separator)
     columns, texts = [], {}
-    for name, text in zip(names, cells.text.T, strict=True):
+    for name, text in zip(names, cells.values.T, strict=True):
         values = _numbers(text, mark)
         if values is None and name not in _AXES:
             values = _numbers(_with_nan(text), mark)
@@ -32,10 +34,14 @@ def to_columns(
             name, places = f"{name}_text", dict[str, int]()
             values = np.array([places.setdefault(t, len(places)) for t in text.tolist()], np.uint32)
             texts[name] = list(places)
-        elif plain_name(name) in COLOURS and np.isin(values, np.arange(256)).all():
-            values = values.astype(np.uint8)  # as viewers expect
-        columns.append((name, values))
+        columns.append(_narrowed(name, values))
     return columns, texts
+
+
+def _narrowed(name: str, values: np.ndarray) -> tuple[str, np.ndarray]:
+    """Viewers expect colours as bytes."""
+    fits = plain_name(name) in COLOURS and np.isin(values, np.arange(256)).all()
+    return name, values.astype(np.uint8) if fits else values
 
 
 def _decimal_mark(axes: list[np.ndarray], separator: str) -> str:
