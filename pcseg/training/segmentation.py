@@ -16,7 +16,7 @@ from pcseg.core.spill import Spill
 from pcseg.evaluation.metrics import Scores, confusion_matrix
 from pcseg.io import ReadOptions
 from pcseg.model.card import Card
-from pcseg.model.class_map import SurveySettings, survey_of
+from pcseg.model.class_map import SurveySettings
 from pcseg.model.config import Config
 from pcseg.prediction.logits import Answer, best_classes, map_logits
 from pcseg.runtime import Runner
@@ -40,12 +40,14 @@ class SegmentationData:
         config: Config,
         base: Card | None,
         reading: ReadOptions,
+        threads: int,
         progress: Progress,
     ) -> None:
         config.check_surveys([*paths, *validation_paths])
         names = choices.MEASURED_FIELDS if config.fields is None else config.fields
-        self._scans = survey_scans(paths, replace(reading, fields=tuple(names)), progress)
-        self._unseen = survey_scans(validation_paths, reading, progress)
+        self._scans = survey_scans(paths, replace(reading, fields=tuple(names)), progress, threads)
+        self._unseen = survey_scans(validation_paths, reading, progress, threads)
+        self._threads = threads
         self._base, self._reading, self._progress = base, reading, progress
         self.config = choices.choose(self._scans, config, base)
         self.fingerprint = sum(scan.census.checksum for scan in self._scans)
@@ -53,14 +55,14 @@ class SegmentationData:
 
     def card_entries(self) -> dict[str, Any]:
         config, scans, base = self.config, self._scans, self._base
-        surveys = {survey_of(scan.path) for scan in scans}
+        surveys = {config.survey_of(scan.path) for scan in scans}
         sources = {
             as_text(config.surveys.get(name, SurveySettings()).credit or name) for name in surveys
         }
         sources |= set(base.training_data if base else ())
         sources |= {"generated scenes"} if config.generated_share else set()
         return {
-            "classes": with_roles(config.classes, las=all(scan.asprs for scan in scans)),
+            "classes": with_roles(config.classes, las=any(scan.asprs for scan in scans)),
             "fields": choices.input_fields(scans, config.fields or [], base),
             "margin": _MARGIN_BLOCKS * CELLS_PER_BLOCK * (config.grid_size or 0),
             "training_data": sorted(sources),
@@ -69,11 +71,10 @@ class SegmentationData:
 
     def dataset(self, card: Card, spill: Spill) -> Dataset:
         scans = [*self._scans, *self._unseen]
-        meanings = [self.config.meanings(survey_of(scan.path)) for scan in scans]
         with self._progress.stage("Caching", sum(scan.count for scan in scans)) as advance:
             cached = [
-                cache_scan(scan, card, own, self._reading, spill, advance)
-                for scan, own in zip(scans, meanings, strict=True)
+                cache_scan(scan, card, self.config, self._reading, spill, advance, self._threads)
+                for scan in scans
             ]
         examples, unseen = cached[: len(self._scans)], cached[len(self._scans) :]
         for example in unseen:
@@ -126,7 +127,7 @@ def _validate(examples: Sequence[Example], runner: Runner) -> Scores | None:
 
     def count(example: Example, answer: Answer) -> np.ndarray:
         truth = certain_class(example.allowed(answer.window.scene.cloud.codes[answer.rows]))
-        return confusion_matrix(truth, best_classes(answer.logits, runner.card), len(names))
+        return confusion_matrix(truth, best_classes(answer.logits, runner.card)[0], len(names))
 
     confusion = np.zeros((len(names), len(names)), np.int64)
     for example in examples:

@@ -9,9 +9,17 @@ from pcseg.training.labels import RoleSets
 
 
 def with_light_roof(crop: Crop, sets: RoleSets, rng: np.random.Generator) -> Crop:
-    """A greenhouse, which lets pulses through, or the rows of a solar farm."""
+    """Glass or tunnels of foil, which may let pulses through, or the rows of a solar farm."""
     along, across, inside = _plot(crop, rng, 5, 70)
-    if rng.random() < 0.55:
+    if (draw := rng.random()) < 0.2:
+        width = rng.uniform(5, 12)
+        onto = across % (width * rng.uniform(1, 2.5)) / width
+        arch = np.sqrt(np.maximum(4 * onto * (1 - onto), 0))
+        heights = 0.3 + rng.uniform(2, 4) * arch
+        returned, passed = onto < 1, rng.choice([0, rng.random()])
+        inside &= np.abs(along) < rng.uniform(12, 50)
+        kind = sets["building"]
+    elif draw < 0.65:
         bay, pitch = rng.uniform(3, 12), rng.uniform(0.15, 0.6)
         heights = rng.uniform(2.2, 6) + np.abs(across % bay - bay / 2) * pitch
         returned, passed = rng.uniform(0.15, 1), rng.uniform(0.2, 1)
@@ -63,7 +71,7 @@ def _plot(
 
 def _bumps(x: np.ndarray, y: np.ndarray, size: float, rng: np.random.Generator) -> np.ndarray:
     """Of about unit variance, and about `size` metres across."""
-    waves = rng.normal(0, 2 / size, (6, 2)).astype(np.float32) @ np.float32([x, y])
+    waves = rng.normal(0, 2 / size, (6, 2)).astype(np.float32) @ np.array([x, y], np.float32)
     return np.sin(waves + rng.uniform(0, 7, (6, 1)).astype(np.float32)).sum(axis=0) / 3**0.5
 
 
