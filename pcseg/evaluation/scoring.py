@@ -21,7 +21,7 @@ from pcseg.prediction.whole_clouds import classify
 from pcseg.runtime import Runner
 from pcseg.runtime.loading import ModelSource, load_model
 from pcseg.survey.group import OpenGroup
-from pcseg.survey.planning import groups
+from pcseg.survey.planning import groups, in_shared_metres
 from pcseg.survey.workers import Here
 
 
@@ -126,6 +126,7 @@ def _score_model(
     card, reading, workers = runner.card, reading.for_model(runner.card), Here(options.threads)
     for path in paths:
         open_labelled(path, reading).close()
+    reading = in_shared_metres(paths, reading, workers, progress)
     with groups(
         paths, paths, card, blind_view, reading, workers, progress, reading.temp_dir
     ) as planned:

@@ -13,6 +13,7 @@ from pcseg.core.cloud import joined_bounds
 from pcseg.core.progress import Progress
 from pcseg.core.safe import writing
 from pcseg.io import ReadOptions, open_scan
+from pcseg.io.crs.centres import Centre
 from pcseg.model.card import Card
 from pcseg.prediction.reach import Reach
 from pcseg.prediction.reading import ViewOf
@@ -20,6 +21,21 @@ from pcseg.survey.group import Group
 from pcseg.survey.neighbours import Footprint, enclosing, find_neighbours, gather
 from pcseg.survey.rims import Rim, write_rim
 from pcseg.survey.workers import Workers, successes
+
+
+def in_shared_metres(
+    sources: Collection[Path], reading: ReadOptions, workers: Workers, progress: Progress
+) -> ReadOptions:
+    """Neighbours that must be projected, as those in degrees are, get one projection."""
+    if len(sources) < 2:
+        return reading
+    found = workers.map(partial(_own_centre, reading), {path: path for path in sources})
+    return reading.for_survey(successes(found, "Placing", len(sources), progress).values())
+
+
+def _own_centre(reading: ReadOptions, path: Path, threads: int | None) -> Centre | None:
+    with open_scan(path, reading) as scan:
+        return scan.own_centre
 
 
 @contextmanager

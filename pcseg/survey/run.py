@@ -25,7 +25,7 @@ from pcseg.runtime import Runner
 from pcseg.runtime.loading import load_model
 from pcseg.survey import manifest
 from pcseg.survey.group import Group, OpenGroup
-from pcseg.survey.planning import groups
+from pcseg.survey.planning import groups, in_shared_metres
 from pcseg.survey.workers import Here, open_workers
 
 
@@ -100,6 +100,8 @@ def predict_survey(
                 fail(source, fault)
                 del pending[source]
         view_of = partial(scan_view, options)
+        if pending:
+            plan = replace(plan, reading=in_shared_metres(targets, plan.reading, workers, progress))
         shared = reading.temp_dir or (next(iter(targets.values())).parent if scheduler else None)
         with (
             groups(

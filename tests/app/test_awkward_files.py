@@ -3,10 +3,11 @@
 from pathlib import Path
 
 import numpy as np
+import pyproj
 import pytest
 
 from pcseg.io import open_scan
-from scans import write_las
+from scans import codes_in, write_las
 
 
 def test_a_table_is_labelled_as_its_points_are(cli, refused, village):
@@ -33,6 +34,25 @@ def test_a_wrong_crs_stops_predict_but_not_info(cli, refused, village, crs, caus
     assert f"{len(plot):,}" in described.out and "WGS 84" in described.out
     assert cause in described.err and "Extent" not in described.out
     assert "Extent" in cli("info", "a.las", "--crs", "EPSG:32631").out
+
+
+def test_files_in_degrees_across_a_half_degree_are_one_scene(cli, village):
+    local = pyproj.Proj(proj="tmerc", lon_0=5.5, lat_0=52.1, ellps="WGS84")
+    x, y, z = (village.xyz - [35, 45, 0]).T  # most lie east, whose centre the survey takes too
+    degrees = np.column_stack([*local(x, y, inverse=True), z])
+    for name, rows in ("tiles/west", x < 0), ("tiles/east", x >= 0), ("whole", x < np.inf):
+        write_las(
+            Path(f"{name}.las"),
+            village[rows],
+            xyz=degrees[rows],
+            crs=4326,
+            scales=[1e-9, 1e-9, 0.01],
+        )
+    cli("predict", "tiles", "-o", "out")
+    cli("predict", "whole.las")
+    whole = codes_in("whole.classified.las")
+    assert np.array_equal(codes_in("out/west.las"), whole[x < 0])
+    assert np.array_equal(codes_in("out/east.las"), whole[x >= 0])
 
 
 @pytest.mark.parametrize("command", ["predict", "eval", "train", "info", "view"])
