@@ -8,8 +8,11 @@ import onnxruntime
 
 from pcseg.core.machine import is_out_of_memory
 from pcseg.model.model_file import ModelFile
-from pcseg.runtime.graph import CustomNode, StandardPart
+from pcseg.runtime.graph import CustomNode, StandardPart, counts_points
 from pcseg.runtime.program import Program, Step
+
+_SLICE_ROWS = 4096
+_ROW_BY_ROW = {"Add", "Cast", "Gather", "Gemm", "Relu", "Reshape"}
 
 
 class CpuRunner:
@@ -20,7 +23,7 @@ class CpuRunner:
 
     def __init__(self, model: ModelFile) -> None:
         self.card = model.card
-        self._program = Program(model.graph, _on_numba, on_onnx_runtime, lambda weight: weight)
+        self._program = Program(model.graph, _on_numba, _in_slices, lambda weight: weight)
 
     def run(self, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
         try:
@@ -33,6 +36,27 @@ class CpuRunner:
 
 def _on_numba(node: CustomNode) -> Step:
     return partial(node.operator.forward, **node.attributes)
+
+
+def _in_slices(part: StandardPart) -> Step:
+    """The head treats each point alone. All at once, they would take most of a tile's memory."""
+    step, graph = on_onnx_runtime(part), part.model.graph
+    cut = [counts_points(value) for value in graph.input]
+    kinds = {node.op_type for node in graph.node}
+    if part.outputs != ["logits"] or not counts_points(graph.output[0]) or not kinds <= _ROW_BY_ROW:
+        return step
+
+    def run(*arrays: np.ndarray) -> list[np.ndarray]:
+        slices = (
+            [
+                a[first : first + _SLICE_ROWS] if is_cut else a
+                for a, is_cut in zip(arrays, cut, strict=True)
+            ]
+            for first in range(0, max(len(arrays[cut.index(True)]), 1), _SLICE_ROWS)
+        )
+        return [np.concatenate([step(*inputs)[0] for inputs in slices])]
+
+    return run
 
 
 def on_onnx_runtime(part: StandardPart) -> Step:

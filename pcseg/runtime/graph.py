@@ -28,14 +28,18 @@ class StandardPart:
 
 
 def split(model: onnx.ModelProto) -> Iterator[CustomNode | StandardPart]:
-    """The pieces in the order in which they run."""
+    """The pieces in the order in which they run. What works on every point is a part apart."""
     graph = model.graph
     last_use = {name: place for place, node in enumerate(graph.node) for name in node.input}
     last_use |= {output.name: len(graph.node) for output in graph.output}
     weights = {weight.name: weight for weight in graph.initializer}
     types = {value.name: value for value in (*graph.input, *graph.value_info, *graph.output)}
     end = 0
-    for custom, run in itertools.groupby(graph.node, lambda node: node.domain == DOMAIN):
+
+    def kind(node: onnx.NodeProto) -> tuple[bool, bool]:
+        return node.domain == DOMAIN, counts_points(types.get(node.output[0]))
+
+    for (custom, _), run in itertools.groupby(graph.node, kind):
         nodes = list(run)
         end += len(nodes)
         if custom:
@@ -55,6 +59,12 @@ def split(model: onnx.ModelProto) -> Iterator[CustomNode | StandardPart]:
         opsets = [opset for opset in model.opset_import if opset.domain != DOMAIN]
         whole = onnx.helper.make_model(part, opset_imports=opsets, ir_version=model.ir_version)
         yield StandardPart(inputs, outputs, whole)
+
+
+def counts_points(value: onnx.ValueInfoProto | None) -> bool:
+    """Whether the value has a row for each point, and not for each cell."""
+    axes = value.type.tensor_type.shape.dim if value else ()
+    return bool(axes) and axes[0].dim_param == "points"
 
 
 def custom_node(node: onnx.NodeProto) -> CustomNode:

@@ -3,8 +3,10 @@ import pytest
 from scipy import ndimage
 
 from pcseg.core.cloud import Cloud
+from pcseg.model.features import FEATURES
 from pcseg.runtime.loading import read_model
 from pcseg.scene import terrain, walls
+from pcseg.scene.blocks import Box
 from pcseg.scene.features import point_features
 from pcseg.scene.ground import Ground
 from pcseg.scene.scene import Scene
@@ -50,13 +52,25 @@ def test_a_cluster_of_low_strays_spoils_only_its_own_pixels():
 
 def test_features_do_not_depend_on_the_tile():
     scene = Scene(generate_scene(24, size=380, density=0.5), 0.5)
-    results = np.empty((2, len(scene.cloud), terrain.SURFACES + 3 + walls.SUMMARIES))
-    card = read_model(None).card
+    card = read_model(None).card.model_copy(update={"features": list(FEATURES), "grid_size": 0.5})
+    results = np.empty((2, len(scene.cloud), card.feature_columns))
     for result, tile_size in zip(results, (None, 64), strict=True):
         for box in tiles(scene, tile_size):
             rows = scene.rows_in(scene.blocks_in(box))
             result[rows] = point_features(scene, box, rows, card)
     np.testing.assert_array_equal(*results)
+
+
+def test_relief_tells_grass_from_the_slope_that_it_stands_on():
+    rng = np.random.default_rng(0)
+    x, y = rng.uniform(0, 24, (2, 40_000))
+    grass = 0.1 * (rng.random(len(x)) < 0.3)
+    scene = Scene(Cloud.from_xyz(np.column_stack([x, y, 0.4 * x - 0.2 * y + grass])), 0.75)
+    card, box = read_model(None).card.model_copy(update={"features": ["relief"]}), Box(0, 0, 2, 2)
+    rows = scene.rows_in(scene.blocks_in(box))
+    above = point_features(scene, box, rows, card)[:, 0]
+    inner = (abs(scene.cloud.xyz[rows, :2] - 12) < 9).all(axis=1)
+    assert np.median(abs(0.15 * above / (2 - above) - grass[rows])[inner]) < 0.03
 
 
 def test_a_roof_is_reached_by_walls_and_a_terrace_is_not():

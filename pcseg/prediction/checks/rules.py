@@ -28,7 +28,8 @@ def buildings(plan: Plan) -> Iterator[Correction]:
     walls = surfaces.tally(borders, _is_wall(borders))
     is_walled = walls > 0.7 * surfaces.tally(borders, borders.found)
     roofs = surfaces.pixels_of(is_walled & (surfaces.count(built) > 0.15 * surfaces.count(solid)))
-    yield Correction(roofs, TERRAIN, "building")
+    eaves = slide(np.minimum, np.where(roofs, plan.lowest, np.inf), 1)
+    yield Correction(eaves < np.inf, TERRAIN, "building", above=eaves - 0.5)
 
     claimed = Regions(plan, built, step=2)
     borders = claimed.borders(solid, look=3)
@@ -51,16 +52,18 @@ def buildings(plan: Plan) -> Iterator[Correction]:
 
 def ground(plan: Plan) -> Iterator[Correction]:
     """The ground is one surface. None of it floats above the rest, or stands sheer all round."""
-    rim = slide(np.maximum, np.where(np.isinf(plan.lowest), -plan.lowest, plan.lowest), 1)
-    yield Correction(plan.terrain_top > rim + 1.5, TERRAIN, above=rim + 1.5)
-
     terrain = plan.rests_on(*TERRAIN)
     islands = Regions(plan, terrain, step=1.5)
     specks = islands.pixels_of(islands.spans.max(axis=1) < 8)
     borders = islands.borders(terrain & ~specks, look=LONGEST_LOOK)
     found = islands.tally(borders, borders.found)
     sheer = islands.tally(borders, borders.drop > 2 + 0.5 * borders.distance)
-    yield Correction(islands.pixels_of((found > 0) & (sheer >= 0.85 * found)), TERRAIN)
+    floating = islands.pixels_of((found > 0) & (sheer >= 0.85 * found))
+    yield Correction(floating, TERRAIN)
+
+    around = slide(np.maximum, np.where(terrain & ~floating, plan.lowest, -np.inf), 1)
+    limit = np.maximum(around, plan.lowest) + 1.5
+    yield Correction(plan.terrain_top > limit, TERRAIN, above=limit)
 
 
 def wires(plan: Plan) -> Iterator[Correction]:
@@ -80,16 +83,17 @@ def water(plan: Plan) -> Iterator[Correction]:
     """Water lies level between its banks, where it mirrors most pulses away."""
     terrain, asked = plan.rests_on(*TERRAIN), np.zeros(plan.lowest.shape, np.bool_)
     asked[::2, ::2] = True  # the flood fills the rest
-    asked &= terrain & (plan.lowest < slide(np.minimum, plan.lowest, 2) + 0.3)
+    is_low = plan.lowest < slide(np.minimum, plan.lowest, 2) + 0.3
+    asked &= (terrain & is_low) | plan.rests_on("water")
     seen = shores(plan, asked)
     mirrors = seen.echoes < 0.45 * seen.land_echoes * seen.crossed
     enclosed = (seen.banks >= 3) & (seen.slopes <= 2) & (seen.falls == 0) & (seen.crossed >= 30)
     springs, dry = np.zeros_like(asked), np.zeros_like(asked)
-    springs[asked] = enclosed & (mirrors | (seen.votes > 0.3 * seen.crossed))
+    springs[asked] = is_low[asked] & enclosed & (mirrors | (seen.votes > 0.3 * seen.crossed))
     dry[asked] = seen.falls > 2
     springs &= _within(springs, 4) >= 6  # one alone may be chance
     levels = flood(plan, springs)
-    wet, dry = levels < np.inf, _widened(dry, 1)
+    wet, dry = levels < np.inf, _widened(dry, 2)
     yield Correction(wet, ("ground",), "water", below=levels + 0.15)
 
     pools = Regions(plan, _widened(plan.holds("water"), 1))
