@@ -3,12 +3,15 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from pcseg.core.errors import CannotWrite, PcsegError
+
+# Gets the finished draft, and may refuse it: another run may have taken its name meanwhile.
+LastLook = Callable[[Path], None]
 
 
 def check_writable(target: Path, *, overwrite: bool) -> None:
@@ -16,11 +19,15 @@ def check_writable(target: Path, *, overwrite: bool) -> None:
         if not target.parent.is_dir():
             raise PcsegError(f"{target}: there is no folder {target.parent}. Create it first.")
         _check_replaceable(target)
-        if target.exists() and not overwrite:
-            raise PcsegError(f"{target}: already exists. Pass --overwrite or choose another name.")
+        check_new(target, overwrite=overwrite)
         # Permission bits miss read-only mounts and access lists, so try it.
         with _draft_beside(target) as draft:
             draft.touch()
+
+
+def check_new(target: Path, *, overwrite: bool) -> None:
+    if target.exists() and not overwrite:
+        raise PcsegError(f"{target}: already exists. Pass --overwrite or choose another name.")
 
 
 def check_result_file(target: Path, suffix: str) -> None:
@@ -41,7 +48,7 @@ def check_space(folder: Path, needed: int, fix: str) -> None:
 
 
 @contextmanager
-def atomic_write(target: Path) -> Iterator[BinaryIO]:
+def atomic_write(target: Path, last_look: LastLook | None = None) -> Iterator[BinaryIO]:
     """Yield a file that takes the target's name only once it is complete and on disk."""
     with writing(target), _draft_beside(target) as draft:
         _check_replaceable(target)
@@ -49,6 +56,8 @@ def atomic_write(target: Path) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
+        if last_look:
+            last_look(draft)
         draft.replace(target)
 
 

@@ -16,7 +16,7 @@ from pcseg.core.cloud import Cloud
 from pcseg.core.errors import PcsegError
 from pcseg.core.parallel import map_ahead
 from pcseg.core.progress import Advance, unobserved
-from pcseg.core.safe import atomic_write, check_space, check_writable, writing
+from pcseg.core.safe import LastLook, atomic_write, check_space, check_writable, writing
 from pcseg.core.spill import Joined, Spill
 from pcseg.io.crs import Reference, resolve
 from pcseg.io.crs.axes import AXES, Axis, upright
@@ -229,14 +229,19 @@ class Scan(ABC):
             check_space(target.parent, needed, "Make room, or write to another disk with -o.")
 
     def write(
-        self, target: Path, codes: Codes, fields: Fields, advance: Advance = unobserved
+        self,
+        target: Path,
+        codes: Codes,
+        fields: Fields,
+        advance: Advance = unobserved,
+        last_look: LastLook | None = None,
     ) -> None:
         """Copy the scan with these codes (None keeps the present ones) and extra fields."""
         columns = [*fields.values()] if codes is None else [codes, *fields.values()]
         if any(len(values) != self.count for values in columns):
             raise ValueError(f"{self.path} needs {self.count} values in each column")
         self._check_target(target)
-        with reading(self.path), atomic_write(target) as out, ExitStack() as copies:
+        with reading(self.path), atomic_write(target, last_look) as out, ExitStack() as copies:
             self._write(target, out, codes, fields, advance)
             out.flush()  # a full disk must show before any companion is in place
             for source, copy in self._companions(target):

@@ -11,6 +11,7 @@ from pcseg.core.errors import PcsegError
 from pcseg.core.parallel import map_ahead
 from pcseg.core.paths import StrPath
 from pcseg.core.progress import SILENT, Progress
+from pcseg.core.safe import check_new
 from pcseg.core.spill import Spill
 from pcseg.io import ReadOptions, default_output, open_scan
 from pcseg.prediction.labelling import Labels, check_options
@@ -69,7 +70,15 @@ def predict(
         check_output(scan, target, card, options, overwrite=overwrite)
         parts = read_scan(scan, card, scan_view(options, scan, card), options.threads, progress)
         labelling = label_scene(parts, (), scan.spill, runner, options, progress)
-        return write_scan(scan, target, parts, labelling, options, progress)
+        return write_scan(
+            scan,
+            target,
+            parts,
+            labelling,
+            options,
+            progress,
+            lambda _: check_new(target, overwrite=overwrite),
+        )
 
 
 def _label_points(

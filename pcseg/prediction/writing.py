@@ -11,7 +11,7 @@ import numpy as np
 from pcseg.core.cloud import Cloud, count_codes
 from pcseg.core.parallel import map_ahead
 from pcseg.core.progress import Progress
-from pcseg.core.safe import check_writable
+from pcseg.core.safe import LastLook, check_writable
 from pcseg.core.spill import Joined, Spilled
 from pcseg.io import Scan
 from pcseg.model.card import Card
@@ -67,6 +67,7 @@ def write_scan(
     labelling: Labelling,
     options: Options,
     progress: Progress,
+    last_look: LastLook,
 ) -> Prediction:
     def finish(stored: Part) -> _Finished:
         part = labelling.of(stored, las=scan.asprs)
@@ -91,9 +92,9 @@ def write_scan(
         )
     with progress.stage("Writing", scan.count) as advance:
         if options.write_to:
-            scan.write(target, None, {options.write_to: codes, **fields}, advance)
+            scan.write(target, None, {options.write_to: codes, **fields}, advance, last_look)
         else:
-            scan.write(target, codes, fields, advance)
+            scan.write(target, codes, fields, advance, last_look)
     return Prediction(
         target,
         sum((part.counts for part in done), Counter()),

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from pcseg.core.errors import PcsegError
 from pcseg.core.paths import make_folder
 from pcseg.core.safe import atomic_write
 from pcseg.io.paths import COMPANION_SUFFIXES, companion, default_output
@@ -17,20 +18,29 @@ FOLDER = ".pcseg-manifest"
 
 _HEAD_BYTES = 4096
 
-Stamp = list[tuple[int, int, str]]
+Stamp = list[list[int | str]]
 
 
-def stamp(source: Path) -> Stamp:
-    """Changes when the scan or a companion does."""
-    files = [source, *filter(None, (companion(source, suffix) for suffix in COMPANION_SUFFIXES))]
-    return list(map(_stamp_of, files))
+def stamp(scan: Path, draft: Path | None = None) -> Stamp:
+    """Changes when the scan or a companion does. A `draft` is about to take the scan's name."""
+    companions = filter(None, (companion(scan, suffix) for suffix in COMPANION_SUFFIXES))
+    return [_stamp_of(path) for path in (draft or scan, *companions)]
 
 
 def is_finished(source: Path, target: Path, recipe: str) -> bool:
     """`recipe` stands for the model and the settings."""
-    with suppress(OSError):
-        return _entry_of(target).read_bytes() == _entry(stamp(source), target, recipe)
-    return False
+    return _differences(source, target, recipe) == []
+
+
+def check_current(source: Path, target: Path, recipe: str) -> None:
+    """Say why an output of an earlier run will not do."""
+    causes = {
+        "output": "has been changed since pcseg wrote it",
+        "input": f"is not of {source} as that is now",
+        "recipe": "was made with another model, other options or another release",
+    }
+    for key in _differences(source, target, recipe) or ():
+        raise PcsegError(f"{target}: {causes[key]}. Delete it, or pass --overwrite.")
 
 
 def without_outputs(inputs: Sequence[Path]) -> list[Path]:
@@ -39,23 +49,30 @@ def without_outputs(inputs: Sequence[Path]) -> list[Path]:
     return [path for path in inputs if not (path in outputs and _entry_of(path).exists())]
 
 
-def record(source_stamp: Stamp, target: Path, recipe: str) -> None:
+def record(source_stamp: Stamp, target: Path, draft: Path, recipe: str) -> None:
+    """Before the draft takes its name, so that no kill can leave an output without its entry."""
     make_folder(target.parent / FOLDER)
+    entry = {"output": stamp(target, draft), "input": source_stamp, "recipe": recipe}
     with atomic_write(_entry_of(target)) as file:
-        file.write(_entry(source_stamp, target, recipe))
+        file.write(json.dumps(entry).encode())
 
 
 def _entry_of(target: Path) -> Path:
     return target.parent / FOLDER / f"{target.name}.json"
 
 
-def _entry(source_stamp: Stamp, target: Path, recipe: str) -> bytes:
-    return json.dumps({"input": source_stamp, "recipe": recipe, "output": stamp(target)}).encode()
+def _differences(source: Path, target: Path, recipe: str) -> list[str] | None:
+    """None if there is no output, or no entry for it."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        entry = json.loads(_entry_of(target).read_bytes())
+        now = {"output": stamp(target), "input": stamp(source), "recipe": recipe}
+        return [key for key, value in now.items() if entry[key] != value]
+    return None
 
 
-def _stamp_of(path: Path) -> tuple[int, int, str]:
+def _stamp_of(path: Path) -> list[int | str]:
     """Files from one archive can agree in size and time, so their first bytes count too."""
     with path.open("rb") as file:
         head = hashlib.sha256(file.read(_HEAD_BYTES)).hexdigest()
     status = path.stat()
-    return status.st_size, status.st_mtime_ns, head
+    return [status.st_size, status.st_mtime_ns, head]

@@ -62,7 +62,7 @@ def test_segmentation(cli, village, architecture):
     accuracy = (codes_in("scan.classified.las") == codes).mean()
     assert accuracy > 0.65
     assert scores(cli, "scan.las", "--model", "run")["accuracy"] == pytest.approx(accuracy)
-    scenes = Scene(village[::4], 0.5), Scene(village[:1], 0.5)
+    scenes = (Scene(cloud, checkpoint.card.grid_size) for cloud in (village[::4], village[:1]))
     many, one = ([prepare_tile(s, box, checkpoint.card, 0) for box in tiles(s, 32)] for s in scenes)
     assert_runtimes_agree(checkpoint, [many[:1], many[1:5], one])
 

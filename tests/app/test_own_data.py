@@ -194,7 +194,7 @@ def test_a_survey_holds_its_subfolders():
 
 @pytest.mark.parametrize("seed", range(4))
 def test_a_rare_class_is_never_held_out_whole(tmp_path, village, shipped, seed):
-    corner = (village.xyz[:, :2] // 32 == 1).all(axis=1) & (village.xyz[:, 0] % 32 > 20)
+    corner = (village.xyz[:, :2] // 48 == 0).all(axis=1) & (village.xyz[:, 0] > 36)
     path = write_las(tmp_path / "a.las", village, codes=np.where(corner, 14, 2))
     card, reading = shipped.card, pcseg.ReadOptions()
     [scan], meanings = (

@@ -74,9 +74,9 @@ def test_small_parts_on_disk_give_the_same_file(cli, village, monkeypatch, name)
 
 
 def test_keep_and_reclassify_all(cli, village):
-    codes = np.resize([0, 1, 2, 7, 12, 64], len(village))
+    codes = np.resize([0, 1, 2, 7, 9, 12, 15, 17, 64], len(village))
     write_las(Path("scan.las"), village, codes=codes)
-    for options, kept in {"--keep=2": [2, 7, 12, 64], "--reclassify-all": [7]}.items():
+    for options, kept in {"--keep=2": [2, 7, 9, 12, 15, 17, 64], "--reclassify-all": [7]}.items():
         report = cli("predict", "scan.las", "-o", "out.las", "--overwrite", options).out
         result, stays = codes_in("out.las"), np.isin(codes, kept)
         np.testing.assert_array_equal(result[stays], codes[stays])
@@ -84,22 +84,30 @@ def test_keep_and_reclassify_all(cli, village):
         assert "Kept" in report
 
 
+def test_points_that_keep_a_surveys_own_code_do_not_shape_the_terrain(village, shipped):
+    cloud = replace(village, codes=0 * village.codes)
+    artefacts = replace(cloud[::3], xyz=cloud.xyz[::3] - [0, 0, 1.2], codes=cloud.codes[::3] + 65)
+    both = pcseg.predict(pcseg.Cloud.concatenate([cloud, artefacts]), model=shipped).codes
+    np.testing.assert_array_equal(
+        both, [*pcseg.predict(cloud, model=shipped).codes, *artefacts.codes]
+    )
+
+
 def test_extra_fields(cli, village):
     write_las(Path("scan.laz"), village, codes=12)
     extras = "--confidence", "--entropy", "--probabilities", "--height-above-ground"
     cli("predict", "scan.laz", "-o", "out.laz", "--write-to", "guess", *extras)
     out = laspy.read("out.laz")
-    names = "other", "ground", "vegetation", "building", "noise", "wire"
+    names = "other", "ground", "vegetation", "building", "noise", "water", "wire", "tower", "bridge"
     probabilities = np.stack([out[f"probability_{name}"] for name in names], axis=1)
     assert (out.classification == 12).all()
     np.testing.assert_allclose(probabilities.sum(axis=1), 1, atol=1e-5)
-    np.testing.assert_array_equal(out.confidence, probabilities.max(axis=1))
+    assert (out.confidence == probabilities.max(axis=1)).mean() > 0.99  # the rest are overruled
     entropy = -(probabilities * np.log(probabilities + 1e-30)).sum(axis=1)
     np.testing.assert_allclose(out.entropy, entropy, atol=1e-4)
     band = 3 + np.digitize(out.height_above_ground, [0.5, 1.5])
-    np.testing.assert_array_equal(
-        out.guess, np.choose(probabilities.argmax(axis=1), [1, 2, band, 6, 7, 14])
-    )
+    best = np.choose(probabilities.argmax(axis=1), [1, 2, band, 6, 7, 9, 14, 15, 17])
+    assert (out.guess == best).mean() > 0.99
     assert np.median(abs(out.height_above_ground[village.codes == 2])) < 0.1
 
 

@@ -224,6 +224,7 @@ def test_a_second_run_skips_only_what_is_finished(cli, attempt, tiles, town):
     Path("out/-11.laz").write_text("edited by hand")
     refusal = attempt(*words).status
     assert "2 of 4" in refusal and refusal.count("--overwrite") == 2
+    assert "11.laz as that is now" in refusal and "-11.laz: has been changed" in refusal
     assert Path("out/-11.laz").read_text() == "edited by hand"
     assert "4 labelled" in cli(*words, "--overwrite").out
 
@@ -233,6 +234,27 @@ def test_another_input_of_the_same_size_and_time_is_not_finished(cli, attempt, t
         os.utime(write_las(Path(year, "a.las"), town[:99], xyz=town.xyz[:99] + shift), (9, 9))
     cli("predict", "2020", "-o", "out")
     assert "--overwrite" in attempt("predict", "2021", "-o", "out").status
+
+
+def test_a_kill_just_after_an_output_appears_costs_nothing(cli, tiles, monkeypatch):
+    def replace_and_die(draft, target):
+        os.replace(draft, target)  # noqa: PTH105
+        if target.suffix == ".laz":
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Path, "replace", replace_and_die)
+        pcseg.predict_survey("tiles", "out", options=pcseg.Options(threads=1))
+    assert "3 labelled, 1 skipped" in cli("predict", "tiles", "-o", "out").out
+
+
+@pytest.mark.parametrize("inputs", ["tiles", "tiles/11.laz"])
+def test_an_output_that_another_run_writes_meanwhile_stays(attempt, tiles, monkeypatch, inputs):
+    monkeypatch.setattr(
+        "pcseg.prediction.pipeline.settle", lambda *_: Path("out/11.laz").write_text("theirs")
+    )
+    assert "--overwrite" in attempt("predict", inputs, "-o", "out/").status
+    assert Path("out/11.laz").read_text() == "theirs"
 
 
 def test_a_deleted_output_is_redone_with_its_picture(cli, tiles):

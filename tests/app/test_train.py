@@ -70,7 +70,7 @@ def test_the_model_file_is_folded_and_says_nothing_of_this_machine(trained):
 @pytest.mark.parametrize(("size", "density"), [(20, 0.01), (80, 1), (80, 4)])
 def test_the_model_matches_pytorch_at_other_point_counts(trained, size, density):
     checkpoint = Checkpoint.load(trained.checkpoint)
-    scene = Scene(generate_scene(5, size=size, density=density), 0.5)
+    scene = Scene(generate_scene(5, size=size, density=density), checkpoint.card.grid_size)
     inputs = network_inputs([prepare_tile(scene, box, checkpoint.card, 0) for box in tiles(scene)])
     expected = TorchRunner(checkpoint.network, checkpoint.card).run(inputs)
     np.testing.assert_allclose(pcseg.load_model(trained.model).run(inputs), expected, atol=1e-3)
@@ -119,7 +119,7 @@ def test_held_out_areas_teach_nothing(trained, village, tmp_path):
     hold_out([example], 0.5, seed=0)
     held = np.zeros(len(village), bool)
     for box in example.held_out:
-        corners = np.reshape(box, (2, 2)) * 8 + 0.005
+        corners = np.reshape(box, (2, 2)) * example.store.block_size + 0.005
         held |= ((village.xyz[:, :2] > corners[0]) & (village.xyz[:, :2] < corners[1])).all(axis=1)
     assert 0.2 < held.mean() < 0.8
     run, marked = example_of(write_las(tmp_path / "b.las", village, codes=2 + 4 * held), trained)
