@@ -44,7 +44,7 @@ class Config(ClassMap):
     features: list[Feature] | None = None
     fields: list[str] | None = None
     before: list[Before] | None = None
-    after: list[After] = []
+    after: list[After] | None = None
     grid_size: GridSize | None = None
     max_steps: PositiveInt | None = None
     max_minutes: PositiveFloat | None = None

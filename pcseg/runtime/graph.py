@@ -63,8 +63,8 @@ def split(model: onnx.ModelProto) -> Iterator[CustomNode | StandardPart]:
 
 def counts_points(value: onnx.ValueInfoProto | None) -> bool:
     """Whether the value has a row for each point, and not for each cell."""
-    axes = value.type.tensor_type.shape.dim if value else ()
-    return bool(axes) and axes[0].dim_param == "points"
+    first = value.type.tensor_type.shape.dim[:1] if value else []
+    return [axis.dim_param for axis in first] == ["points"]
 
 
 def custom_node(node: onnx.NodeProto) -> CustomNode:

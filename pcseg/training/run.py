@@ -159,7 +159,7 @@ def _start(
             architecture=config.architecture,
             features=config.features or [],
             before=config.before or [],
-            after=config.after,
+            after=config.after or [],
             grid_size=config.grid_size or 0,
             levels=settings.levels,
             tile_points=settings.tile_cells or TILE_POINTS,

@@ -21,7 +21,7 @@ def inherit(config: Config, base: Checkpoint) -> Config:
         "features": card.features,
         "grid_size": card.grid_size,
     } | ({} if base.network.takes_more_features else {"fields": names})
-    config = config.completed(**fixed, learning_rate=_LEARNING_RATE)
+    config = config.completed(**fixed, after=card.after, learning_rate=_LEARNING_RATE)
     differing = [key for key, value in fixed.items() if getattr(config, key) != value]
     differing += ["fields"] * (config.fields is not None and config.fields[: len(names)] != names)
     if differing:

@@ -41,6 +41,7 @@ def _settle_tile(classes: Classes, overview: Overview, box: Box) -> None:
         found._replace(pixels=pixels)
         for name in names
         for found in _RULES[name](plan)
+        if not found.right or classes.card.classes_of(found.right)
         if (pixels := found.pixels & plan.holds(*found.wrong)).any()
     ]
     if not corrections:

@@ -67,7 +67,7 @@ def ground(plan: Plan) -> Iterator[Correction]:
 
 
 def wires(plan: Plan) -> Iterator[Correction]:
-    """A wire is long, and a tower carries wires."""
+    """A wire is long, and a tower among leaves carries wires."""
     lines = Regions(plan, _widened(plan.holds("wire"), 2))
     is_short = (np.hypot(*(lines.spans.T - 4)) * plan.pixel_size < 12) | (
         lines.count(plan.holds("wire")) < 6
@@ -76,7 +76,9 @@ def wires(plan: Plan) -> Iterator[Correction]:
     yield Correction(short, ("wire",))
 
     towers = Regions(plan, _widened(plan.holds("tower"), 2))
-    yield Correction(towers.pixels_of(towers.count(plan.holds("wire")) == 0), ("tower",))
+    area, leafy = (towers.count(plan.holds("tower") & m) for m in (True, plan.holds("vegetation")))
+    trees = (towers.count(plan.holds("wire") & ~short) == 0) & (leafy > 0.5 * area)
+    yield Correction(towers.pixels_of(trees), ("tower",))
 
 
 def water(plan: Plan) -> Iterator[Correction]:
