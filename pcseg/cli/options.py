@@ -26,7 +26,12 @@ Backend = Annotated[
 ]
 Threads = Annotated[
     int | None,
-    typer.Option(min=1, max=1024, callback=_limit_the_codec, help="Default: one for each core."),
+    typer.Option(
+        min=1,
+        max=1024,
+        callback=_limit_the_codec,
+        help="Default: one for each core, as memory allows.",
+    ),
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace existing outputs.")]
 Units = Annotated[

@@ -70,7 +70,7 @@ def predict_survey(
             s for s in targets if manifest.is_finished(s, targets[s], settings.recipe)
         )
     pending = {source: targets[source] for source in sorted(targets.keys() - survey.skipped)}
-    with open_workers(scheduler, options.threads) as workers:
+    with open_workers(scheduler, options.threads, progress) as workers:
         outcomes = _label(targets, pending, card, settings, workers, bool(scheduler), progress)
         for source, outcome in outcomes:
             if isinstance(outcome, PcsegError):

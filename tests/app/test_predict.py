@@ -101,7 +101,7 @@ def test_extra_fields(cli, village):
     names = "other", "ground", "vegetation", "building", "noise", "water", "wire", "tower", "bridge"
     probabilities = np.stack([out[f"probability_{name}"] for name in names], axis=1)
     assert (out.classification == 12).all()
-    np.testing.assert_allclose(probabilities.sum(axis=1), 1, atol=1e-5)
+    np.testing.assert_allclose(probabilities[out.guess != 7].sum(axis=1), 1, atol=1e-5)
     assert (out.confidence == probabilities.max(axis=1)).mean() > 0.99  # the rest are overruled
     entropy = -(probabilities * np.log(probabilities + 1e-30)).sum(axis=1)
     np.testing.assert_allclose(out.entropy, entropy, atol=1e-4)

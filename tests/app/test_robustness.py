@@ -47,14 +47,15 @@ def plus(cloud, xyz):
     return pcseg.Cloud.concatenate([cloud, pcseg.Cloud.from_xyz(np.array(xyz))])
 
 
-def test_seams_do_not_show(survey, predict, clean):
+def test_seams_do_not_show(survey, predict, clean, shipped):
     assert (predict(survey, pcseg.Options(tile_size=60)) == clean).mean() >= 0.998
     agrees = predict(survey, pcseg.Options(tile_size=32)) == clean
     to_seam = np.empty(len(survey))
-    scene = Scene(survey, 0.5)
+    scene = Scene(survey, shipped.card.grid_size)
     for box in tiles(scene, 32):
         rows = scene.rows_in(scene.blocks_in(box))
-        to_seam[rows] = abs(np.tile(survey.xyz[rows, :2], 2) - np.multiply(box, 8)).min(axis=1)
+        edges = np.multiply(box, scene.block_size)
+        to_seam[rows] = abs(np.tile(survey.xyz[rows, :2], 2) - edges).min(axis=1)
     assert agrees.mean() > 0.995
     assert agrees[to_seam < 2].mean() > agrees[to_seam >= 2].mean() - 0.003
     assert agrees[(to_seam < 2) & (clean == 6)].mean() > 0.99
@@ -64,7 +65,7 @@ def test_seams_do_not_show(survey, predict, clean):
     ("units", "shift", "saving", "least"),
     [
         (1, 0, {"scales": 0.01}, 0.9999),
-        (1, [6e6, -6e6, 800], {}, 0.999),
+        (1, [6e6, -6e6, 840], {}, 0.999),
         (US_FOOT, 0, {"crs": 2263}, 0.99),
         ([1, 1, US_FOOT], 0, {"crs": "EPSG:32618+6360"}, 0.99),
     ],
@@ -137,7 +138,7 @@ def test_noise_and_withheld_points_keep_their_class_and_stay_out_of_the_context(
 
 
 def test_codes_that_the_model_lacks_are_kept(village, predict):
-    codes = np.resize([0, 1, 6, 10, 12, 64], len(village))
+    codes = np.resize([0, 1, 6, 10, 12, 40], len(village))
     expected = np.where(codes >= 10, codes, predict(village))
     np.testing.assert_array_equal(predict(village, codes=codes), expected)
 

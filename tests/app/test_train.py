@@ -51,7 +51,7 @@ def test_a_trained_model_writes_the_codes_that_it_learnt(cli, trained, village):
     assert trained.scores.miou > 0.6
     cli("predict", write_las(Path("scan.las"), village), "--model", trained.model.parent)
     codes = codes_in("scan.classified.las")
-    assert set(codes) == {2, 6, 65}
+    assert set(codes) - {7} == {2, 6, 65}
     assert (codes == WITH_GAPS[village.codes]).mean() > 0.8
 
 
@@ -228,7 +228,8 @@ def test_a_mistake_gets_one_message(refused, folder, trained, village, words, co
 
 def test_a_damaged_checkpoint_is_refused(refused, trained):
     whole = trained.checkpoint.read_bytes()
-    flipped = whole[: len(whole) // 4] + b"\xff" * 4 + whole[len(whole) // 4 + 4 :]
+    weights = Checkpoint.load(trained.checkpoint).network.head.classify.weight.detach()
+    flipped = whole.replace(weights.numpy().tobytes(), (-weights).numpy().tobytes())
     for content in b"", whole[:5000], flipped, trained.model.read_bytes():
         Path("bad.pt").write_bytes(content)
         assert "bad.pt is damaged" in refused("export", "bad.pt")

@@ -1,7 +1,6 @@
 """The table of chunks: the runs of points that LAZ compresses apart."""
 
 import io
-import os
 import struct
 from collections.abc import Iterator
 from itertools import accumulate
@@ -9,6 +8,7 @@ from typing import BinaryIO, NamedTuple
 
 import lazrs
 
+from pcseg.core.machine import cores
 from pcseg.io.faults import Fault, damaged, wrong_count
 from pcseg.io.las.compression import VARIABLE, Compression, decoding
 from pcseg.io.las.header import Header
@@ -19,7 +19,7 @@ MAX_CHUNK_BYTES = 1 << 30
 _MAX_POINTS_PER_BYTE = 4096  # endless copies of one point stay well below this
 _LAYERS = {6: 9, 7: 10, 8: 11, 9: 10, 10: 12}  # by point format; each extra byte adds one
 _ERASED = b"\xff" * 32
-_BATCH_BYTES = (4 << 20) * min(max(os.cpu_count() or 1, 8), 64)  # a few chunks for each core
+_BATCH_BYTES = (4 << 20) * min(max(cores(), 8), 64)  # a few chunks for each core
 
 Table = list[tuple[int, int]]  # points and bytes
 

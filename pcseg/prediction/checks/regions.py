@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pcseg.model.roles import TERRAIN
 from pcseg.prediction.overview import Plan
 from pcseg_plugins.cpu.jit import exact_kernel, index
 
@@ -11,6 +12,9 @@ from pcseg_plugins.cpu.jit import exact_kernel, index
 # that holds part of a region judges all of it, and alike.
 WIDEST = 48
 LONGEST_LOOK = 13
+DIRECTIONS = np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1) if x or y])
+
+_LOWEST_WALL = 2.5  # metres, of a wide building
 
 
 class Borders(NamedTuple):
@@ -47,7 +51,9 @@ class Regions:
         lowest = self._plan.lowest.ravel()
         with np.errstate(invalid="ignore"):
             drops = lowest[start] - lowest[end]
-        return Borders(self.labels.ravel()[start], start, end, steps * self._plan.pixel_size, drops)
+        borrowed = self._plan.roles.ravel() == 0  # such a height was measured farther off
+        distances = (steps + borrowed[start] + borrowed[end]) * self._plan.pixel_size
+        return Borders(self.labels.ravel()[start], start, end, distances, drops)
 
     def tally(self, borders: Borders, which: np.ndarray) -> np.ndarray:
         """For each region, how many of these looks are its own."""
@@ -55,6 +61,37 @@ class Regions:
 
     def pixels_of(self, chosen: np.ndarray) -> np.ndarray:
         return np.concatenate([[False], chosen[1:]]).take(self.labels)
+
+
+def ways_off(plan: Plan, asked: np.ndarray) -> np.ndarray:
+    """For each roof pixel, how many of eight directions lead onto the ground, and how many do not.
+
+    Those that leave the scan, or meet something higher, say nothing.
+    """
+    return _walk_off(np.argwhere(asked), plan.rests_on(*TERRAIN), plan.lowest)
+
+
+@exact_kernel
+def _walk_off(places: np.ndarray, terrain: np.ndarray, lowest: np.ndarray) -> np.ndarray:
+    ways, (rows, columns) = np.zeros((len(places), 2), np.int64), terrain.shape
+    for n in range(len(places)):
+        for direction in range(len(DIRECTIONS)):
+            dx, dy = DIRECTIONS[direction, 0], DIRECTIONS[direction, 1]
+            x, y, on_ground = places[n, 0], places[n, 1], 0
+            for step in range(WIDEST):
+                i, j = x + dx, y + dy
+                if not (0 <= i < rows and 0 <= j < columns and lowest[i, j] < np.inf):
+                    ways[n, 0] += on_ground > 1
+                    break
+                on_ground += terrain[i, j]
+                if abs(lowest[x, y] - lowest[i, j]) > _LOWEST_WALL or step == WIDEST - 1:
+                    ways[n, 1] += lowest[x, y] > lowest[i, j] or step == WIDEST - 1
+                    break
+                if on_ground == LONGEST_LOOK // 2:
+                    ways[n, 0] += 1
+                    break
+                x, y = i, j
+    return ways
 
 
 @exact_kernel

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcseg.model.roles import TERRAIN, Role
-from pcseg.prediction.checks.regions import LONGEST_LOOK, Borders, Regions
+from pcseg.prediction.checks.regions import LONGEST_LOOK, Borders, Regions, ways_off
 from pcseg.prediction.checks.shores import flood, shores
 from pcseg.prediction.overview import Plan
 from pcseg.scene.terrain import slide
@@ -31,13 +31,14 @@ def buildings(plan: Plan) -> Iterator[Correction]:
     eaves = slide(np.minimum, np.where(roofs, plan.lowest, np.inf), 1)
     yield Correction(eaves < np.inf, TERRAIN, "building", above=eaves - 0.5)
 
-    claimed = Regions(plan, built, step=2)
+    claimed = Regions(plan, built, step=2.5)
     borders = claimed.borders(solid, look=3)
-    gentle = borders.found & (borders.drop < 0.3 + 0.3 * borders.distance)
+    gentle = borders.found & (borders.drop < 0.3 + 0.35 * borders.distance)
     slopes = claimed.tally(borders, gentle & plan.rests_on(*TERRAIN).ravel()[borders.end])
     hillsides = claimed.pixels_of(
         (slopes > claimed.tally(borders, _is_wall(borders))) & (slopes >= 6)
     )
+    hillsides |= _wide_hillsides(plan, built & (claimed.labels == 0))
     yield Correction(
         hillsides & ~roofs, ("building",), "ground", below=plan.lowest + plan.pixel_size
     )
@@ -88,15 +89,22 @@ def water(plan: Plan) -> Iterator[Correction]:
     is_low = plan.lowest < slide(np.minimum, plan.lowest, 2) + 0.3
     asked &= (terrain & is_low) | plan.rests_on("water")
     seen = shores(plan, asked)
-    mirrors = seen.echoes < 0.45 * seen.land_echoes * seen.crossed
-    enclosed = (seen.banks >= 3) & (seen.slopes <= 2) & (seen.falls == 0) & (seen.crossed >= 30)
+    enclosed = (
+        (seen.banks >= 3) & (seen.slopes < seen.banks) & (seen.falls == 0) & (seen.crossed >= 30)
+    )
+    # Between banks on all sides, and dead level, slighter signs will do.
+    basin = (seen.banks >= 5) & (seen.ripple < 0.05)
+    believed = (seen.votes > 0.3 * seen.crossed) & (seen.ripple < 0.03)
     springs, dry = np.zeros_like(asked), np.zeros_like(asked)
-    springs[asked] = is_low[asked] & enclosed & (mirrors | (seen.votes > 0.3 * seen.crossed))
-    dry[asked] = seen.falls > 2
+    springs[asked] = (
+        is_low[asked] & enclosed & (seen.mirrors(0.5) | basin & (seen.mirrors(0.85) | believed))
+    )
+    dry[asked] = (seen.falls > 2) | ~(seen.mirrors(0.5) | seen.glitters)
     springs &= _within(springs, 4) >= 6  # one alone may be chance
     levels = flood(plan, springs)
     wet, dry = levels < np.inf, _widened(dry, 2)
-    yield Correction(wet, ("ground",), "water", below=levels + 0.15)
+    at_shore = _widened(terrain & ~wet, 1)
+    yield Correction(wet, ("ground",), "water", below=levels + np.where(at_shore, 0.04, 0.3))
 
     pools = Regions(plan, _widened(plan.holds("water"), 1))
     puddles = pools.pixels_of(pools.count(plan.rests_on("water")) * plan.pixel_size**2 < 100)
@@ -104,15 +112,28 @@ def water(plan: Plan) -> Iterator[Correction]:
 
 
 def bridges(plan: Plan) -> Iterator[Correction]:
-    """One can walk onto a deck, and there is a drop beside it."""
-    decks = Regions(plan, plan.rests_on("bridge"), step=1.5)
-    borders = decks.borders(plan.rests_on(*TERRAIN), LONGEST_LOOK)
-    joins = decks.tally(
-        borders, borders.found & (borders.distance < 5) & (np.abs(borders.drop) < 0.7)
-    )
-    small = decks.count(plan.rests_on("bridge")) * plan.pixel_size**2 < 20
-    real = plan.rests_on("bridge") & ~decks.pixels_of(small | (joins == 0))
+    """One can walk onto a deck, and it is all of one kind."""
+    decks = Regions(plan, plan.holds("bridge"))
+    area = decks.count(plan.holds("bridge"))
+    borders = decks.borders(plan.rests_on(*TERRAIN), look=3)
+    joins = decks.tally(borders, borders.found & (np.abs(borders.drop) < 0.7))
+    stranded = (joins == 0) & (decks.count(plan.rests_on("bridge")) > 0.7 * area)
+    real = plan.holds("bridge") & ~decks.pixels_of(stranded | (area * plan.pixel_size**2 < 25))
     yield Correction(~_widened(real, 2), ("bridge",))
+
+    spans = Regions(plan, plan.holds("bridge", "building"))
+    is_bridge = spans.count(real) > 0.3 * spans.count(plan.holds("bridge", "building"))
+    yield Correction(spans.pixels_of(is_bridge), ("building",), "bridge")
+
+
+def _wide_hillsides(plan: Plan, wide: np.ndarray) -> np.ndarray:
+    """A region too wide to be seen whole is judged from each place, by the ways off it."""
+    asked = np.zeros_like(wide)
+    asked[::2, ::2] = wide[::2, ::2]
+    slopes, walls = ways_off(plan, asked).T
+    hillsides = np.zeros_like(wide)
+    hillsides[asked] = (slopes >= 2) & (slopes > walls)
+    return wide & _widened(hillsides, 2)
 
 
 def _is_wall(borders: Borders) -> np.ndarray:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcseg.model.roles import TERRAIN
+from pcseg.prediction.checks.regions import DIRECTIONS
 from pcseg.prediction.overview import Plan
 from pcseg.scene.terrain import slide
 from pcseg_plugins.cpu.jit import exact_kernel
@@ -14,7 +15,6 @@ _FLOODED = 12
 _RIPPLE = 0.2  # metres from the level
 _BANK = 0.6  # metres above it
 _WIDEST_BANK = 5  # pixels between the two
-_DIRECTIONS = np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1) if x or y])
 _VOID, _GROUND, _WATER, _BUILDING, _COVER = range(5)
 
 
@@ -26,8 +26,22 @@ class Shores(NamedTuple):
     falls: np.ndarray  # where water would run off
     crossed: np.ndarray  # level or empty pixels
     echoes: np.ndarray  # their points
+    squares: np.ndarray  # the sum of the squares of each one's points
     votes: np.ndarray  # those of them that the network takes for water
-    land_echoes: np.ndarray  # points in a pixel of the best seen bank
+    ripple: np.ndarray  # metres by which they miss the level, on average
+    land_echoes: np.ndarray  # points in a pixel of the banks
+
+    def mirrors(self, share: float) -> np.ndarray:
+        """Under this share of the pulses came back that the banks return, and not by chance."""
+        expected = self.land_echoes * self.crossed
+        return self.echoes < share * expected - 2.5 * np.sqrt(expected)
+
+    @property
+    def glitters(self) -> np.ndarray:
+        """The pulses came back in patches, or hardly at all."""
+        mean = self.echoes / np.maximum(self.crossed, 1)
+        variance = self.squares / np.maximum(self.crossed, 1) - mean**2
+        return (variance > 2 * mean) | (mean < 0.25)
 
 
 def shores(plan: Plan, asked: np.ndarray) -> Shores:
@@ -54,7 +68,7 @@ def flood(plan: Plan, springs: np.ndarray) -> np.ndarray:
         near = slide(np.minimum, levels, 1)
         with np.errstate(invalid="ignore"):
             stays_dry = (
-                (bed - near > _RIPPLE / 2) | (near - bed > _BANK / 2) | plan.rests_on("building")
+                (bed - near > _RIPPLE / 4) | (near - bed > _BANK / 2) | plan.rests_on("building")
             )
         levels = np.where((levels < np.inf) | stays_dry, levels, near)
     return levels
@@ -64,12 +78,15 @@ def flood(plan: Plan, springs: np.ndarray) -> np.ndarray:
 def _walk(
     places: np.ndarray, kinds: np.ndarray, lowest: np.ndarray, points: np.ndarray
 ) -> np.ndarray:
-    found, (rows, columns) = np.zeros((len(places), 7)), kinds.shape
+    found, (rows, columns) = np.zeros((len(places), 9)), kinds.shape
     for n in range(len(places)):
         x, y = places[n, 0], places[n, 1]
-        banks = slopes = falls = crossed = echoes = votes = land = 0
-        for direction in range(len(_DIRECTIONS)):
-            dx, dy = _DIRECTIONS[direction, 0], _DIRECTIONS[direction, 1]
+        banks = slopes = falls = crossed = echoes = squares = votes = land = land_pixels = (
+            level_pixels
+        ) = 0
+        ripples = 0.0
+        for direction in range(len(DIRECTIONS)):
+            dx, dy = DIRECTIONS[direction, 0], DIRECTIONS[direction, 1]
             empty = rising = lower = on_bank = bank_echoes = 0
             for step in range(1, _FARTHEST):
                 i, j = x + step * dx, y + step * dy
@@ -78,21 +95,23 @@ def _walk(
                 rise = lowest[i, j] - lowest[x, y]
                 if on_bank or (kinds[i, j] in (_GROUND, _WATER) and rise > _BANK):
                     on_bank, bank_echoes = on_bank + 1, bank_echoes + points[i, j]
-                elif kinds[i, j] == _VOID:
+                elif kinds[i, j] != _COVER and not points[i, j]:
                     empty += 1  # it counts only if something follows, or it is the scan's edge
                 elif kinds[i, j] != _COVER and not -_BANK / 2 < rise < _RIPPLE:
                     rising, lower = rising + (rise > 0), lower + (rise < 0)
                 elif kinds[i, j] != _COVER:
                     crossed, echoes, empty = crossed + empty + 1, echoes + points[i, j], 0
+                    ripples, level_pixels = ripples + abs(rise), level_pixels + 1
+                    squares += np.int64(points[i, j]) ** 2
                     votes, rising, lower = votes + (kinds[i, j] == _WATER), 0, 0
                 if on_bank == 8 or rising > _WIDEST_BANK or lower == 6:
                     break
             banks, crossed = banks + (on_bank > 0), crossed + empty * (on_bank > 0)
             slopes, falls = slopes + (rising > _WIDEST_BANK), falls + (lower == 6)
-            land = max(land, bank_echoes)
+            land, land_pixels = land + bank_echoes, land_pixels + on_bank
             if falls > 2:
                 break
-        for column, value in enumerate((banks, slopes, falls, crossed, echoes, votes, land)):
-            found[n, column] = value
-        found[n, 6] /= 8
+        found[n, 0], found[n, 1], found[n, 2], found[n, 3] = banks, slopes, falls, crossed
+        found[n, 4], found[n, 5], found[n, 6] = echoes, squares, votes
+        found[n, 7], found[n, 8] = ripples / max(level_pixels, 1), land / max(land_pixels, 1)
     return found
