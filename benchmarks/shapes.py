@@ -52,7 +52,7 @@ def _cut(source: Path, folder: Path, side: int) -> None:
     numbers = (plan // (plan.max(axis=0) * 1.0001 / side) @ [1, side]).astype(np.uint16)
     folder.mkdir()
     pieces = np.split(numbers.argsort(kind="stable"), np.bincount(numbers).cumsum()[:-1])
-    for number, rows in enumerate(pieces):
+    for number, rows in enumerate(filter(len, pieces)):
         scan[rows].write(folder / f"{number}.laz")
 
 

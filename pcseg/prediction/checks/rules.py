@@ -94,17 +94,18 @@ def water(plan: Plan) -> Iterator[Correction]:
     )
     # Between banks on all sides, and dead level, slighter signs will do.
     basin = (seen.banks >= 5) & (seen.ripple < 0.05)
-    believed = (seen.votes > 0.3 * seen.crossed) & (seen.ripple < 0.03)
-    springs, dry = np.zeros_like(asked), np.zeros_like(asked)
-    springs[asked] = (
-        is_low[asked] & enclosed & (seen.mirrors(0.5) | basin & (seen.mirrors(0.85) | believed))
-    )
-    dry[asked] = (seen.falls > 2) | ~(seen.mirrors(0.5) | seen.glitters)
-    springs &= _within(springs, 4) >= 6  # one alone may be chance
-    levels = flood(plan, springs)
-    wet, dry = levels < np.inf, _widened(dry, 2)
+    believed = (seen.votes > 0.3 * seen.crossed) & (seen.glitters | basin & (seen.ripple < 0.03))
+    mirrors = seen.mirrors(0.5) | basin & seen.mirrors(0.85)
+    springs, dry, levels = np.zeros_like(asked), np.zeros_like(asked), plan.lowest.copy()
+    springs[asked] = is_low[asked] & enclosed & (mirrors | believed)
+    dry[asked] = (seen.falls > 2) | ~(mirrors | seen.glitters)
+    levels[asked] += np.clip(50 * seen.ripple**2, 0.02, 0.2)  # up to the crests of its waves
+    springs &= plan.lowest < slide(np.minimum, np.where(springs, levels, np.inf), 4)
+    springs &= _within(springs, 4) >= 5  # one alone may be chance
+    levels = flood(plan, np.where(springs, levels, -np.inf))
+    wet, dry = levels > -np.inf, _widened(dry, 2)
     at_shore = _widened(terrain & ~wet, 1)
-    yield Correction(wet, ("ground",), "water", below=levels + np.where(at_shore, 0.04, 0.3))
+    yield Correction(wet, ("ground",), "water", below=levels + np.where(at_shore, 0, 0.3))
 
     pools = Regions(plan, _widened(plan.holds("water"), 1))
     puddles = pools.pixels_of(pools.count(plan.rests_on("water")) * plan.pixel_size**2 < 100)

@@ -10,8 +10,8 @@ from pcseg.prediction.overview import Plan
 from pcseg.scene.terrain import slide
 from pcseg_plugins.cpu.jit import exact_kernel
 
-_FARTHEST = 46  # pixels
-_FLOODED = 12
+_FARTHEST = 44  # pixels
+_FLOODED = 10
 _RIPPLE = 0.2  # metres from the level
 _BANK = 0.6  # metres above it
 _WIDEST_BANK = 5  # pixels between the two
@@ -58,19 +58,15 @@ def shores(plan: Plan, asked: np.ndarray) -> Shores:
     return Shores(*_walk(np.argwhere(asked), kinds, plan.lowest, plan.terrain_points).T)
 
 
-def flood(plan: Plan, springs: np.ndarray) -> np.ndarray:
-    """The level of the water that spreads from the springs, and infinity where none comes."""
-    levels = np.where(springs, plan.lowest, np.float32(np.inf))
-    if not springs.any():
+def flood(plan: Plan, levels: np.ndarray) -> np.ndarray:
+    """Spread the levels of some springs over what lies just under them. Dry pixels have -inf."""
+    if not np.isfinite(levels).any():
         return levels
     bed = np.where(plan.rests_on(*TERRAIN), plan.lowest, np.nan)
     for _ in range(_FLOODED):
-        near = slide(np.minimum, levels, 1)
-        with np.errstate(invalid="ignore"):
-            stays_dry = (
-                (bed - near > _RIPPLE / 4) | (near - bed > _BANK / 2) | plan.rests_on("building")
-            )
-        levels = np.where((levels < np.inf) | stays_dry, levels, near)
+        near = slide(np.maximum, levels, 1)
+        stays = (bed > near) | (bed < near - _BANK) | plan.rests_on("building") | (levels > -np.inf)
+        levels = np.where(stays, levels, near)
     return levels
 
 

@@ -66,7 +66,7 @@ def _search(
     room = len(supports) + LANES
     xs, ys = np.zeros(room, np.float32), np.zeros(room, np.float32)
     zs, distances = np.zeros(room, np.float32), np.empty(room, np.float32)
-    ids, keys = np.empty(room, np.int32), np.empty(room, np.int64)
+    ids, keys = np.empty(room, np.int32), np.empty(2 * room, np.int64)
     for cx in range(nx):
         for cy in range(ny):
             begin, end = query_starts[index(cx * ny + cy)], query_starts[index(cx * ny + cy + 1)]

@@ -35,6 +35,7 @@ def write_nearest(
     """Fill a row of -1 with the nearest of the first `size` rows that are below the limit.
 
     Infinite distances must follow those, to a whole number of lanes. They are all overwritten.
+    `keys` needs room for twice as many.
     """
     count, hits = neighbours.shape[1], 0
     limit = _tightened(distances, size, limit, count)
@@ -52,6 +53,14 @@ def write_nearest(
     for lane in range(LANES):
         distances[index(hits + lane)] = np.inf
     # Counting the nearer ones takes more steps than sorting, but has no branch to mispredict.
+    ranks = 0
+    for hit in range(index(hits)):
+        rank = _count_below(distances, hits, distances[hit])
+        keys[index(hits + rank)], ranks = keys[hit], ranks + rank
+    if 2 * ranks == hits * (hits - 1):  # no two are tied
+        for place in range(index(min(hits, count))):
+            neighbours[query, place] = keys[index(hits) + place] & ROW_BITS
+        hits = 0
     for hit in range(index(hits)):
         rank, row = _count_below(distances, hits, distances[hit]), keys[hit] & ROW_BITS
         while rank < count:
