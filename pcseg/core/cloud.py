@@ -90,7 +90,7 @@ class Cloud:
     def __getitem__(self, rows: np.ndarray | slice) -> Self:
         if isinstance(rows, slice):
             return self.from_columns((column[rows] for column in self.columns), self.fields)
-        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.intp, copy=False)
         # Several times quicker than indexing.
         return self.from_columns((column.take(rows, 0) for column in self.columns), self.fields)
 

@@ -11,7 +11,7 @@ from pcseg.model.model_file import ModelFile
 from pcseg.runtime.graph import CustomNode, StandardPart, counts_points
 from pcseg.runtime.program import Program, Step
 
-_SLICE_ROWS = 4096
+_SLICE_ROWS = 8192
 _ROW_BY_ROW = {"Add", "Cast", "Gather", "Gemm", "Relu", "Reshape"}
 
 
