@@ -77,6 +77,7 @@ class Spill:
             start = file.seek(-file.seek(0, os.SEEK_END) % mmap.ALLOCATIONGRANULARITY, os.SEEK_END)
             size = sum(file.write(piece.data) for piece in pieces)
             file.flush()
+            self._expected -= size  # the free space now shows it
 
         def view() -> np.ndarray:
             with self._lock:  # on Windows, mapping a file rewinds it

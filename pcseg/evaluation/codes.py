@@ -13,6 +13,8 @@ from pcseg.model.card import PointClass
 from pcseg.model.class_map import ClassMap
 from pcseg.model.roles import TERRAIN
 
+NOISE = "noise"
+
 _MOST_CODES = 256
 _RELABELLED = {0, 1, asprs.GROUND, *asprs.VEGETATION, asprs.BUILDING, asprs.WIRE}
 
@@ -60,6 +62,8 @@ class CodeMeanings:
         for point_class in self._classes:
             if code in point_class.codes:
                 return point_class.name
+        if code in asprs.NOISE:  # a model without such a class may still set gross noise aside
+            return NOISE
         raise PcsegError(
             f"The prediction of {self._path} holds code {code}, which no class has. "
             "Add it to a class in --class-map."
@@ -93,6 +97,7 @@ class CodeMeanings:
         return named
 
     def classes_in(self, pairs: CodePairs) -> list[PointClass]:
+        """Those of the map, or else one for each code."""
         codes = sorted({code for pair in pairs if self.possible(pair[0]) for code in pair})
         return self._classes or [
             PointClass.model_construct(name=self.predicted(code), codes=[code]) for code in codes

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pcseg.core.cloud import Cloud, has_code
+from pcseg.core.cloud import Cloud
 from pcseg.core.errors import PcsegError
 from pcseg.core.parallel import map_ahead
 from pcseg.core.progress import Progress
@@ -47,11 +47,11 @@ def with_file(truth: Scan, predicted: Scan, progress: Progress) -> Iterator[Clou
 def with_model(
     truth: Scan, parts: Iterable[Part], labelling: Labelling, threads: int | None
 ) -> Iterator[Cloud]:
-    """The parts are of a `blind_view`. Noise that the model has no class for is left out."""
+    """The parts are of a `blind_view`."""
 
     def reveal(stored: Part) -> Cloud:
         cloud, labels, _ = labelling.of(stored, las=truth.asprs)
-        scored = ~labels.kept & has_code(labels.codes, labelling.card.codes)
+        scored = ~labels.kept
         return replace(cloud, codes=cloud.fields[_TRUTH], fields={PREDICTED: labels.codes})[scored]
 
     return map_ahead(reveal, parts, threads)

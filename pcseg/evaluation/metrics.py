@@ -57,6 +57,7 @@ class Scores:
     unscored: int = 0  # points whose true code stands for none of the classes
     terrain: TerrainError = field(default_factory=TerrainError)
     files: dict[str, "Scores"] = field(default_factory=dict)
+    unjudged: frozenset[str] = frozenset()  # classes whose true points are among the unscored
 
     @property
     def support(self) -> np.ndarray:
@@ -122,7 +123,8 @@ class Scores:
         } | ({"files": {name: own.to_dict() for name, own in files.items()}} if files else {})
 
     def _hits_over(self, totals: np.ndarray) -> np.ndarray:
-        return self.confusion.diagonal() / np.where(totals > 0, totals, np.nan)
+        judged = (self.support > 0) | ~np.isin(self.names, list(self.unjudged))
+        return self.confusion.diagonal() / np.where((totals > 0) & judged, totals, np.nan)
 
 
 def _number(value: float) -> float | None:

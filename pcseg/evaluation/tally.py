@@ -8,6 +8,7 @@ from pcseg.core.cloud import Cloud
 from pcseg.core.errors import PcsegError
 from pcseg.core.parallel import map_ahead
 from pcseg.evaluation.codes import (
+    NOISE,
     CodeMeanings,
     CodePairs,
     NamePairs,
@@ -38,6 +39,7 @@ class Tally:
         self._class_map, self._threads, self._draws = class_map, threads, draws
         self._files: dict[str, tuple[NamePairs, TerrainError]] = {}
         self._ranks: dict[str, int] = {}  # of the classes
+        self._unjudged: set[str] = set()
         self.kept_codes: set[int] = set()
         self.maps: dict[str, Maps] = {}  # of the files with the most errors, worst first
 
@@ -58,10 +60,14 @@ class Tally:
         if not blind and scan.asprs:
             meanings.leave_out(kept := kept_from_the_truth(pairs))
             self.kept_codes.update(kept)
+            self._unjudged.update(meanings.classes(*p)[1] for p in pairs if p[1] in kept)
         for rank, point_class in enumerate(meanings.classes_in(pairs)):
             self._ranks[point_class.name] = (
                 rank if self._class_map.classes else point_class.codes[0]
             )
+        if any(meanings.classes(*pair)[1] == NOISE for pair in pairs) and NOISE not in self._ranks:
+            self._ranks[NOISE] = len(self._ranks)
+            self._unjudged.add(NOISE)
         store, terrain = store_parts(parts, _GRID_SIZE, scan.spill, self._threads), TerrainError()
         possible = {true: meanings.possible(true) for true, _ in pairs}
         if true_ground := {
@@ -85,15 +91,16 @@ class Tally:
 
     def scores(self) -> Scores:
         names = sorted(self._ranks, key=self._ranks.__getitem__)
+        unjudged = frozenset(self._unjudged)
         files = {
-            name: replace(scores_of(pairs, names), terrain=terrain)
+            name: replace(scores_of(pairs, names), terrain=terrain, unjudged=unjudged)
             for name, (pairs, terrain) in self._files.items()
         }
         total = scores_of(sum((pairs for pairs, _ in self._files.values()), NamePairs()), names)
         if not total.confusion.any():
             raise PcsegError("No point of the truth has a class to score. Give classified scans.")
         terrain = sum((own.terrain for own in files.values()), TerrainError())
-        return replace(total, terrain=terrain, files=files)
+        return replace(total, terrain=terrain, files=files, unjudged=unjudged)
 
     def _errors(self, name: str) -> int:
         return sum(n for (true, said), n in self._files[name][0].items() if true and true != said)

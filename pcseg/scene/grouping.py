@@ -20,11 +20,21 @@ def group(keys: np.ndarray, expected: int) -> tuple[np.ndarray, np.ndarray]:
     return found[1][order], groups
 
 
-def first_in_voxel(xyz: np.ndarray, size: float) -> np.ndarray:
-    """For each point, the first that lies in the same cube of this size."""
+def lattice(xyz: np.ndarray, size: float) -> np.ndarray:
+    """The cube of this size that each point lies in, as a row for each axis."""
     # The odd offset keeps points on a lattice of millimetres, or tenths, away from the rounding.
-    x, y, z = np.floor(xyz.T / size + 0.537).astype(np.int64).view(np.uint64) * _HASH[:, None]
-    keys, groups = ((x + y + z) >> 1).view(np.int64), np.empty(len(xyz), np.int32)
+    return np.floor(np.ascontiguousarray(xyz.T) / size + 0.537).astype(np.int64)
+
+
+def hashed(cubes: np.ndarray) -> np.ndarray:
+    """A key for each column, in no useful order."""
+    x, y, z = cubes.view(np.uint64) * _HASH[:, None]
+    return ((x + y + z) >> 1).view(np.int64)
+
+
+def first_at_same_place(xyz: np.ndarray) -> np.ndarray:
+    """For each point, the first that shares its place to the millimetre."""
+    keys, groups = hashed(lattice(xyz, 0.001)), np.empty(len(xyz), np.int32)
     _number_by_first_sight(keys, max(4, len(xyz).bit_length() + 1), groups)
     return np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1))[groups]
 

@@ -8,13 +8,15 @@ import numpy as np
 from pcseg.core.cloud import Cloud
 from pcseg.core.parallel import map_ahead
 from pcseg.core.spill import Spill, Spilled
-from pcseg.scene.blocks import CELLS_PER_BLOCK, PIXELS_PER_BLOCK, Blocks, Box
-from pcseg.scene.grouping import first_in_voxel
+from pcseg.model.features import STEP_REACH
+from pcseg.scene.blocks import CELLS_PER_BLOCK, PIXELS_PER_BLOCK, Blocks, Box, in_blocks
+from pcseg.scene.grouping import first_at_same_place
 from pcseg.scene.noise import gross_noise, is_lonely
 from pcseg.scene.part import Part
 from pcseg.scene.runs import expand_runs
 from pcseg.scene.scene import lower_floors
 from pcseg.scene.store import Store
+from pcseg.scene.thinning import stand_ins
 from pcseg.scene.tiling import tiles
 
 # Reasons to be set aside, besides the codes of noise.
@@ -22,8 +24,6 @@ LONELY = 254  # too few points are near to tell what it is
 REPEAT = 255  # it gets the label of another point
 
 MOST_BLOCK_POINTS = 256 * CELLS_PER_BLOCK**2  # bounds a tile's memory at any density
-
-_SAME_PLACE = 0.001  # metres
 
 
 def store_parts(
@@ -37,9 +37,11 @@ def store_parts(
 ) -> Store:
     """A store with its floors, in which each place counts once and no block is too crowded."""
     store = Store(parts, context, grid_size, spill)
-    if store.counts.max(initial=0) > MOST_BLOCK_POINTS:
-        store.repeats += map_ahead(partial(_thin, store), store.parts, threads)
-        np.minimum(store.counts, MOST_BLOCK_POINTS, out=store.counts)
+    for repeats in map_ahead(
+        partial(_thin, store), np.flatnonzero(store.counts > MOST_BLOCK_POINTS), threads
+    ):
+        store.repeats += repeats
+    np.minimum(store.counts, MOST_BLOCK_POINTS, out=store.counts)
     shared = store.only(store.files_per_block > 1)
     store.repeats += map_ahead(partial(_drop_repeats, store, shared), tiles(shared), threads)
     if without_noise:
@@ -57,21 +59,8 @@ def store_cloud(cloud: Cloud, grid_size: float) -> Store:
     return store_parts([Part.of(cloud, None, grid_size, spill)], grid_size, spill, threads=1)
 
 
-def _thin(store: Store, part: Part) -> Spilled:
-    """In a crowded block, one point of each small voxel stands for the rest."""
-    keys, starts, ends = part.index()
-    totals, pairs = store.counts[store.keys.searchsorted(keys)], [np.empty((2, 0), np.int64)]
-    for block in np.flatnonzero(totals > MOST_BLOCK_POINTS):
-        xyz = part.read().xyz[starts[block] : ends[block]]
-        quota, size = len(xyz) * MOST_BLOCK_POINTS / totals[block], store.grid_size / 16
-        while True:
-            originals = first_in_voxel(xyz, size)
-            rows = np.flatnonzero(originals != np.arange(len(xyz)))
-            if len(xyz) - len(rows) <= quota or size >= store.grid_size / 2:
-                break
-            size *= 2**0.5
-        pairs.append(np.stack([rows, originals[rows]]) + starts[block] + store.first_slots[part])
-    return _repeating(store, np.hstack(pairs))
+def _thin(store: Store, block: int) -> list[Spilled]:
+    return [_repeating(store, pairs) for pairs in stand_ins(store, block, MOST_BLOCK_POINTS)]
 
 
 def _drop_repeats(store: Store, shared: Blocks, box: Box) -> Spilled:
@@ -81,7 +70,7 @@ def _drop_repeats(store: Store, shared: Blocks, box: Box) -> Spilled:
     numbers = {part.source: number for number, part in enumerate(store.parts)}
     parts = np.searchsorted(list(store.first_slots.values()), slots, side="right") - 1
     files = np.array([numbers[part.source] for part in store.parts])[parts]
-    originals = first_in_voxel(cloud.xyz, _SAME_PLACE)
+    originals = first_at_same_place(cloud.xyz)
     rows = np.flatnonzero(files[originals] != files)
     return _repeating(store, np.stack([slots[rows], slots[originals[rows]]]))
 
@@ -102,7 +91,7 @@ def _drop_lonely_blocks(store: Store) -> None:
 
 def _screen(store: Store, noise: bool, box: Box) -> tuple[Spilled, Spilled]:
     """Fill the box's floors, and give the slots and the codes of its noise."""
-    window = store.window(box.grown(1 if noise else 0))
+    window = store.window(box.grown(in_blocks(STEP_REACH["gross_noise"]) if noise else 0))
     scene = window.scene
     codes = gross_noise(scene, box) if noise else np.zeros(len(window.slots), np.uint8)
     rows, blocks = np.flatnonzero(codes), scene.block_of_point.copy()
@@ -110,5 +99,7 @@ def _screen(store: Store, noise: bool, box: Box) -> tuple[Spilled, Spilled]:
     floors = np.full((len(scene.keys), PIXELS_PER_BLOCK**2), np.inf, np.float32)
     lower_floors(scene.cloud.xyz, blocks, scene.pixel_of_point, floors)
     inside = scene.blocks_in(box)
-    store.floors[store.keys.searchsorted(scene.keys[inside])] = floors[inside]
+    stored = store.keys.searchsorted(scene.keys[inside])
+    store.floors[stored] = floors[inside]
+    store.in_use[stored] &= np.isfinite(floors[inside]).any(axis=1)
     return store.spill.put(window.slots[rows]), store.spill.put(codes[rows])

@@ -71,12 +71,12 @@ class Store(Blocks):
 
     def read(self, box: Box, thin: Thin) -> Cloud:
         """Some of the points in the box."""
-        clouds = [part.read()[thin(expand_runs(*runs[1:]))] for part, runs in self._runs(box)]
+        clouds = [part.read()[thin(expand_runs(*runs[1:]))] for part, runs in self.runs(box)]
         return Cloud.concatenate(clouds or [self.sample[:0]])
 
     def window(self, box: Box, keys: np.ndarray | None = None) -> Window:
         """The points in the box, or in its blocks of these `keys`."""
-        found = self._runs(box, keys) or [(self.parts[0], np.empty((3, 0), np.int64))]
+        found = self.runs(box, keys) or [(self.parts[0], np.empty((3, 0), np.int64))]
         cloud = Cloud.concatenate([part.take(*runs[1:]) for part, runs in found])
         pixels = np.concatenate([take_runs(part.pixels(), *runs[1:]) for part, runs in found])
         firsts = [np.array([[0], [1], [1]]) * self.first_slots[part] for part, _ in found]
@@ -89,7 +89,8 @@ class Store(Blocks):
             Scene(cloud, self.grid_size, places=places, whole=self), expand_runs(starts, ends)
         )
 
-    def _runs(self, box: Box, keys: np.ndarray | None = None) -> list[tuple[Part, np.ndarray]]:
+    def runs(self, box: Box, keys: np.ndarray | None = None) -> list[tuple[Part, np.ndarray]]:
+        """The keys, starts and ends of each part's points in the box that are not set aside."""
         aside = self.aside()
         found = (
             (part, without(aside[first:], part.runs_in(box, keys)))

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from pcseg.core.errors import PcsegError
+from pcseg.core.errors import CannotWrite, PcsegError
 from pcseg.core.progress import Progress
 from pcseg.core.spill import Spill
 from pcseg.io import ReadOptions, Scan, open_scan
@@ -18,7 +18,7 @@ from pcseg.prediction.pipeline import label_scene
 from pcseg.prediction.reading import ViewOf, read_scan
 from pcseg.runtime import Runner
 from pcseg.scene.part import Part
-from pcseg.survey.levels import steps_between_files
+from pcseg.survey.levels import level_sets, steps_between_files
 from pcseg.survey.neighbours import enclosing
 from pcseg.survey.rims import Rim
 from pcseg.survey.workers import Here
@@ -64,7 +64,9 @@ class OpenGroup:
 
         outcomes = dict(Here(self._options.threads).map(read_file, {p: p for p in group.paths}))
         for path in group.paths:
-            if isinstance(outcome := outcomes[path], PcsegError):
+            if isinstance(outcome := outcomes[path], CannotWrite):
+                raise outcome  # the others would lose their context in silence
+            if isinstance(outcome, PcsegError):
                 self.faults[path] = outcome
             else:
                 self.parts[path] = outcome
@@ -88,17 +90,16 @@ class OpenGroup:
             self._spill,
             self._options.threads,
         )
-        scenes: dict[frozenset[Path], list[Path]] = {}
         for path in own:
-            scenes.setdefault(frozenset(steps[path]), []).append(path)
             for other, step in steps[path].items() if path in wanted else ():
                 progress.note(
                     f"{path}: labelled without {other}, which lies {abs(step):.2f} m "
                     f"{'higher' if step > 0 else 'lower'}, as another epoch or datum would"
                 )
-        for left_out, paths in scenes.items():
+        for paths in level_sets(own, steps):
+            left_out = {*paths, *(other for path in paths for other in steps[path])}
             if asked := [path for path in paths if path in wanted]:
-                others = [path for path in self.parts if path not in left_out.union(paths)]
+                others = [path for path in self.parts if path not in left_out]
                 parts, context = (
                     [p for f in run for p in self.parts[f]] for run in (paths, others)
                 )

@@ -16,7 +16,7 @@ from pcseg.core.safe import check_new
 from pcseg.io import ReadOptions, open_scan
 from pcseg.io.faults import reading as reading_errors
 from pcseg.model.card import Card
-from pcseg.model.finding import find_model, is_shipped
+from pcseg.model.finding import SHIPPED, find_model, is_shipped
 from pcseg.prediction.labelling import Labelling
 from pcseg.prediction.options import Options
 from pcseg.prediction.reading import scan_view
@@ -33,7 +33,7 @@ Outcomes = Mapping[Path, Prediction | PcsegError]
 class _Model(NamedTuple):
     """Names a model for any worker."""
 
-    path: Path
+    name: Path | str  # its file, or a shipped model, which lies wherever a worker has pcseg
     digest: str
     backend: str
 
@@ -62,8 +62,7 @@ class Settings:
         )
         facts = version("pcseg"), digest, plain, replace(reading, temp_dir=None)
         recipe = hashlib.sha256(repr(facts).encode(errors="backslashreplace")).hexdigest()
-        # A shipped model lies wherever a worker has pcseg installed.
-        name = Path(path.stem) if is_shipped(path) else path.absolute()
+        name = path.stem if is_shipped(path) else path.absolute()
         return cls(_Model(name, digest, backend), options, reading, overwrite, recipe)
 
 
@@ -71,7 +70,8 @@ class Settings:
 def loaded(model: _Model) -> tuple[Runner, list[str]]:
     """And the remarks on its back end."""
     notes = Notes()
-    return load_model(model.path, model.backend, notes), notes.messages
+    path = SHIPPED[model.name] if isinstance(model.name, str) else model.name
+    return load_model(path, model.backend, notes), notes.messages
 
 
 def check_file(settings: Settings, card: Card, job: tuple[Path, Path], threads: int | None) -> None:

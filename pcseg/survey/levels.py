@@ -45,14 +45,33 @@ def steps_between_files(
         later = np.flatnonzero(gaps(bounds[path], table) <= _SCALES[-1][0])
         for other in (paths[n] for n in later if n > number):
             pair = np.stack([bounds[path], bounds[other]])
-            if step := _step_between(lowest[path](), lowest[other](), pair):
+            if step := _step_between(lowest[path](), lowest[other](), pair, grid_size):
                 steps[path][other], steps[other][path] = step, -step
     return steps
 
 
-def _step_between(own: np.ndarray, other: np.ndarray, bounds: np.ndarray) -> float:
+def level_sets(
+    paths: Sequence[Path], steps: Mapping[Path, Mapping[Path, float]]
+) -> list[list[Path]]:
+    """Files that agree with each other: those of the lower epoch, the upper one, and neither."""
+    sets: list[tuple[set[bool], list[Path]]] = []
+    for path in paths:
+        sides = {step > 0 for step in steps[path].values()}
+        for their_sides, members in sets:
+            if their_sides == sides and not steps[path].keys() & members:
+                members.append(path)
+                break
+        else:
+            sets.append((sides, [path]))
+    return [members for _, members in sets]
+
+
+def _step_between(
+    own: np.ndarray, other: np.ndarray, bounds: np.ndarray, grid_size: float
+) -> float:
     """How far the other file lies above this one, or 0 if they agree. `bounds` are of both."""
     for side, least, scatter in _SCALES:
+        side = max(side, grid_size / 2)  # or the lowest points of two files would seldom share one
         low, high = bounds[:, :2].max(axis=0), bounds[:, 2:].min(axis=0)
         low, high = low - side / 2, high + side / 2  # so that a row of squares straddles a cut
         if (low > high).any() or ((high - low) // side + 1).prod() * side < _SHORTEST_ROW:

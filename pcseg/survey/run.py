@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from pcseg.core.errors import PcsegError
+from pcseg.core.errors import CannotWrite, PcsegError
 from pcseg.core.paths import Paths, StrPath, as_paths
 from pcseg.core.progress import SILENT, Progress, unobserved
 from pcseg.io import ReadOptions
@@ -113,6 +113,8 @@ def _label(
         for paths, result in workers.map(work, jobs):
             _, wanted = jobs[paths]
             advance(len(wanted) if remote else 0)
+            if isinstance(result, CannotWrite):
+                raise result
             if isinstance(result, PcsegError):
                 result = dict.fromkeys(wanted, result), []
             outcomes, notes = result

@@ -16,6 +16,7 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 Work = Callable[[Job, int | None], Result]  # given a job, and the threads that it may use
 
+_FEW_FILES = 4  # a job holds its files open, and a process may hold only so many
 _SMALL_BYTES = 8 << 20  # about two tiles of LAZ
 
 
@@ -96,5 +97,6 @@ def _files(key: Path | tuple[Path, ...]) -> tuple[Path, ...]:
 
 def _is_small(key: Path | tuple[Path, ...]) -> bool:
     with suppress(OSError):
-        return sum(path.stat().st_size for path in _files(key)) < _SMALL_BYTES
+        sizes = [path.stat().st_size for path in _files(key)]
+        return sum(sizes) < _SMALL_BYTES and len(sizes) <= _FEW_FILES
     return True

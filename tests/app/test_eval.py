@@ -151,3 +151,17 @@ def test_the_headline_counts_bands_as_one_class_and_passes_over_rare_ones():
     scores = Scores(["ground", "low vegetation", "high vegetation", "wire"], confusion)
     expected = {"right": 0.95, "ground IoU": 600 / 647, "vegetation IoU": 350 / 400}
     assert scores.headline == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("code", "class_map"), [(9, ""), (7, '[[classes]]\nname = "g"\ncodes = [2]')]
+)
+def test_a_class_whose_truth_is_not_scored_has_no_iou(tmp_path, village, code, class_map):
+    true, said = np.repeat([2, 2, code], [90, 10, 20]), np.repeat([2, code, code], [90, 10, 20])
+    truth, pred = (
+        write_las(tmp_path / n, village[:120], codes=c)
+        for n, c in (("a.las", true), ("b.las", said))
+    )
+    (path := tmp_path / "map.toml").write_text(class_map)
+    scores = pcseg.evaluate(truth, pred=pred, class_map=path if class_map else None)
+    assert (scores.miou, scores.accuracy, scores.unscored) == (0.9, 0.9, 20)

@@ -1,6 +1,7 @@
 """Folders as one survey, here and on a cluster."""
 
 import os
+import shutil
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pcseg
+from pcseg.survey.levels import level_sets
 from pcseg.survey.neighbours import GROUP_POINTS, Footprint, find_neighbours, gather
 from pcseg.synthetic import generate_scene
 from scans import codes_in, write_las, write_ply
@@ -286,6 +288,23 @@ def test_a_full_temporary_disk_stops_the_run(refused, tiles, monkeypatch):
 
     monkeypatch.setattr(np, "save", save)
     assert "No space" in refused("predict", "tiles", "-o", "out")
+
+
+def test_too_little_room_for_a_group_stops_the_run(refused, tiles, monkeypatch):
+    monkeypatch.setattr("pcseg.core.spill.RAM_BYTES", -(2**60))
+    assert "--temp-dir" in refused("predict", "tiles", "-o", "out")
+
+
+def test_a_run_called_aerial_does_not_replace_the_default_model(cli, tiles):
+    shutil.copytree(Path(__file__).parents[1] / "stored/1/pointnet2", "aerial")
+    cli("predict", "tiles", "-o", "out", "--probabilities")
+    assert "probability_water" in cli("info", "out/11.laz").out
+
+
+def test_two_epochs_of_many_tiles_are_two_scenes():
+    paths = [Path(f"{tile}-{year}") for tile in range(5) for year in (2020, 2021)]
+    steps = {path: {paths[n ^ 1]: 1 - 2 * (n % 2)} for n, path in enumerate(paths)}
+    assert level_sets(paths, steps) == [paths[::2], paths[1::2]]
 
 
 def test_the_temporary_folder_is_left_empty(cli, refused, tiles, monkeypatch):

@@ -8,7 +8,7 @@ from pcseg.core.spill import Spill
 from pcseg.scene import screening
 from pcseg.scene.blocks import Box
 from pcseg.scene.part import Part
-from pcseg.scene.screening import LONELY, store_parts
+from pcseg.scene.screening import LONELY, store_cloud, store_parts
 
 SIDE = 72
 
@@ -110,6 +110,9 @@ def test_a_crowded_block_is_thinned_to_points_that_stand_in_for_close_ones(monke
         xyz = np.vstack([part.read().xyz for part in parts])
         seen = store.window(Box(0, 0, 1, 1)).slots
         slots, originals = np.hstack([pairs() for pairs in store.repeats])
+        shuffled = Cloud.from_xyz(rng.permutation(xyz))
+        again = store_cloud(shuffled, 0.75).window(Box(0, 0, 1, 1)).scene.cloud.xyz
+    assert set(map(tuple, again)) == set(map(tuple, xyz[seen]))
     assert 2000 < len(seen) <= 5000
     assert sorted([*seen, *slots]) == list(range(len(xyz))) and np.isin(originals, seen).all()
     assert abs(xyz[slots] - xyz[originals]).max() < 0.3

@@ -118,7 +118,8 @@ def bridges(plan: Plan) -> Iterator[Correction]:
     area = decks.count(plan.holds("bridge"))
     borders = decks.borders(plan.rests_on(*TERRAIN), look=3)
     joins = decks.tally(borders, borders.found & (np.abs(borders.drop) < 0.7))
-    stranded = (joins == 0) & (decks.count(plan.rests_on("bridge")) > 0.7 * area)
+    stranded = (joins == 0) & (decks.tally(borders, borders.found) > 0)
+    stranded &= decks.count(plan.rests_on("bridge")) > 0.7 * area
     real = plan.holds("bridge") & ~decks.pixels_of(stranded | (area * plan.pixel_size**2 < 25))
     yield Correction(~_widened(real, 2), ("bridge",))
 

@@ -17,7 +17,7 @@ _FEWEST_POINTS = 10  # in a square of five blocks
 
 
 def gross_noise(scene: Scene, box: Box) -> np.ndarray:
-    """LOW, HIGH or 0 for each point of the box, and 0 for the block of context around it."""
+    """LOW, HIGH or 0 for each point of the box, and 0 for the context around it."""
     codes = np.zeros(len(scene.cloud), np.uint8)
     below, above = detached_points(scene)
     codes[below], codes[above] = LOW, HIGH
