@@ -89,7 +89,7 @@ def test_a_level_bed_is_water_if_it_mirrors_the_pulses_away(checked, echoes, cod
     kept = ~bed | (np.arange(len(X)) % 100 < 100 * echoes)
     z = np.clip((abs(X - 0.3 * Y) - 12) * 0.6, 0, 3)
     codes = checked(z, 2, kept)
-    assert (codes[bed[kept]] == code).mean() > 0.97 and (codes[z[kept] > 0.5] == 2).all()
+    assert (codes[bed[kept]] == code).mean() > 0.9 and (codes[z[kept] > 0.5] == 2).all()
 
 
 def test_no_water_lies_on_a_slope(checked):

@@ -291,7 +291,7 @@ def test_a_full_temporary_disk_stops_the_run(refused, tiles, monkeypatch):
 
 
 def test_too_little_room_for_a_group_stops_the_run(refused, tiles, monkeypatch):
-    monkeypatch.setattr("pcseg.core.spill.RAM_BYTES", -(2**60))
+    monkeypatch.setattr("pcseg.prediction.reading.BYTES_PER_POINT", 2**50)
     assert "--temp-dir" in refused("predict", "tiles", "-o", "out")
 
 

@@ -114,12 +114,12 @@ def water(plan: Plan) -> Iterator[Correction]:
 
 def bridges(plan: Plan) -> Iterator[Correction]:
     """One can walk onto a deck, and it is all of one kind."""
+    borders = Regions(plan, plan.rests_on("bridge")).borders(plan.rests_on(*TERRAIN), look=3)
     decks = Regions(plan, plan.holds("bridge"))
-    area = decks.count(plan.holds("bridge"))
-    borders = decks.borders(plan.rests_on(*TERRAIN), look=3)
-    joins = decks.tally(borders, borders.found & (np.abs(borders.drop) < 0.7))
-    stranded = (joins == 0) & (decks.tally(borders, borders.found) > 0)
-    stranded &= decks.count(plan.rests_on("bridge")) > 0.7 * area
+    borders = borders._replace(region=decks.labels.ravel()[borders.start])
+    found, sides = (decks.tally(borders, n) for n in (borders.found, np.abs(borders.drop) > 0.7))
+    area, solid = decks.count(plan.holds("bridge")), decks.count(plan.rests_on("bridge"))
+    stranded = (found > 0) & (sides == found) & (solid > area / 2)
     real = plan.holds("bridge") & ~decks.pixels_of(stranded | (area * plan.pixel_size**2 < 25))
     yield Correction(~_widened(real, 2), ("bridge",))
 
