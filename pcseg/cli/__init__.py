@@ -69,7 +69,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the console's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="pcseg")
+        # pcseg expands patterns itself, and passes over earlier outputs as it does.
+        app(prog_name="pcseg", windows_expand_args=False)
     except PcsegError as error:
         sys.exit(f"Error: {error}")
     except Exception as error:

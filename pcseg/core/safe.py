@@ -1,5 +1,6 @@
 """Write a file whole or not at all, and find out early whether that can work."""
 
+import errno
 import os
 import secrets
 import shutil
@@ -10,6 +11,8 @@ from typing import BinaryIO
 
 from pcseg.core.errors import CannotWrite, PcsegError
 
+_LONGEST_NAME = 255
+
 # Gets the finished draft, and may refuse it: another run may have taken its name meanwhile.
 LastLook = Callable[[Path], None]
 
@@ -18,6 +21,8 @@ def check_writable(target: Path, *, overwrite: bool) -> None:
     with writing(target):
         if not target.parent.is_dir():
             raise PcsegError(f"{target}: there is no folder {target.parent}. Create it first.")
+        if len(target.name) > _LONGEST_NAME:  # Windows would say so only at the end
+            raise OSError(errno.ENAMETOOLONG, "its name is too long")
         _check_replaceable(target)
         check_new(target, overwrite=overwrite)
         # Permission bits miss read-only mounts and access lists, so try it.

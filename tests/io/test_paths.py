@@ -36,6 +36,8 @@ def test_linked_folders_are_searched_and_loops_end(tmp_path):
     (tmp_path / "elsewhere/a.las").touch()
     (tmp_path / "here/link").symlink_to(tmp_path / "elsewhere")
     (tmp_path / "elsewhere/back").symlink_to(tmp_path / "here")
+    if not (tmp_path / "here/link").is_symlink():
+        pytest.skip("Wine reports success, and makes no link")
     assert find_scans([tmp_path / "here"]) == [tmp_path / "here/link/a.las"]
 
 
