@@ -10,7 +10,7 @@ import numpy as np
 
 from pcseg.core.parallel import in_background, map_ahead
 from pcseg.model.card import Card
-from pcseg.model.roles import TERRAIN
+from pcseg.model.roles import Role
 from pcseg.runtime import Runner, TooLarge
 from pcseg.scene.blocks import Box
 from pcseg.scene.inputs import Tile, network_inputs, prepare_tile
@@ -19,6 +19,9 @@ from pcseg.scene.tiling import BATCH_TILES, batches
 from pcseg_plugins.cpu.jit import exact_kernel, index
 
 Result = TypeVar("Result")
+
+# What a check rules out, it rules out for the class's close kin too.
+_KINDS: dict[Role | None, int] = {"ground": -1, "water": -1, "wire": -2, "tower": -2}
 
 
 class Answer(NamedTuple):
@@ -67,7 +70,7 @@ def map_logits(
 def best_classes(logits: np.ndarray, card: Card) -> tuple[np.ndarray, np.ndarray]:
     """Each point's class, and its runner-up: the best that is of another kind."""
     handicaps = np.array([math.log(c.least_odds) for c in card.classes], np.float32)
-    kinds = [TERRAIN if c.role in TERRAIN else number for number, c in enumerate(card.classes)]
+    kinds = [_KINDS.get(c.role, number) for number, c in enumerate(card.classes)]
     best, second = np.empty((2, len(logits)), np.uint8)
     _choose(
         np.ascontiguousarray(logits),

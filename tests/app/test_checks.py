@@ -77,6 +77,12 @@ def test_no_ground_floats(checked):
     assert (codes[~steam & ~crown] == 2).all()
 
 
+def test_a_wide_crown_is_no_wire(checked):
+    crowns, twigs = square(25) & (NOISE > -0.01), square(25) & (NOISE > 0.03)
+    codes = checked(crowns * (15 + X * 997 % 6), np.where(twigs, 14, np.where(crowns, 5, 2)))
+    assert (codes[twigs] == 14).mean() < 0.02
+
+
 def test_a_wire_is_long(checked):
     line, twigs = abs(Y - 30) < 0.15, square(1.5) & (NOISE > 0)
     codes = checked((line | twigs) * 9, np.where(line | twigs, 14, 2))
@@ -107,7 +113,7 @@ def test_a_deck_that_meets_no_road_is_no_bridge(checked):
 def test_regions_match_scipy(seed, share):
     mask = np.random.default_rng(seed).random((70, 60)) < share
     flat = np.zeros(mask.shape, np.float32)
-    found = Regions(Plan(flat, flat, flat, flat, flat, 1), mask).labels
+    found = Regions(Plan(*[flat] * 7, 1), mask).labels
     labels, _ = ndimage.label(mask)
     for number, (rows, columns) in enumerate(ndimage.find_objects(labels), 1):
         [own] = np.unique(found[labels == number])

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcseg.model.roles import TERRAIN, Role
+from pcseg.prediction.checks.lines import on_a_line
 from pcseg.prediction.checks.regions import LONGEST_LOOK, Borders, Regions, ways_off
 from pcseg.prediction.checks.shores import flood, shores
 from pcseg.prediction.overview import Plan
@@ -68,17 +69,13 @@ def ground(plan: Plan) -> Iterator[Correction]:
 
 
 def wires(plan: Plan) -> Iterator[Correction]:
-    """A wire is long, and a tower among leaves carries wires."""
-    lines = Regions(plan, _widened(plan.holds("wire"), 2))
-    is_short = (np.hypot(*(lines.spans.T - 4)) * plan.pixel_size < 12) | (
-        lines.count(plan.holds("wire")) < 6
-    )
-    short = lines.pixels_of(is_short)
-    yield Correction(short, ("wire",))
+    """A wire is long and straight, and a tower among leaves carries wires."""
+    lines = on_a_line(plan)
+    yield Correction(~lines, ("wire",))
 
     towers = Regions(plan, _widened(plan.holds("tower"), 2))
     area, leafy = (towers.count(plan.holds("tower") & m) for m in (True, plan.holds("vegetation")))
-    trees = (towers.count(plan.holds("wire") & ~short) == 0) & (leafy > 0.5 * area)
+    trees = (towers.count(lines) == 0) & (leafy > 0.5 * area)
     yield Correction(towers.pixels_of(trees), ("tower",))
 
 
@@ -124,7 +121,10 @@ def bridges(plan: Plan) -> Iterator[Correction]:
     yield Correction(~_widened(real, 2), ("bridge",))
 
     spans = Regions(plan, plan.holds("bridge", "building"))
-    is_bridge = spans.count(real) > 0.3 * spans.count(plan.holds("bridge", "building"))
+    share = spans.count(real) / np.maximum(spans.count(spans.labels > 0), 1)
+    borders = spans.borders(plan.rests_on(*TERRAIN), look=3)
+    beside_water = spans.tally(borders, plan.rests_on("water").ravel()[borders.end]) > 3
+    is_bridge = (share > 0.3) | ((share > 0.03) & beside_water)
     yield Correction(spans.pixels_of(is_bridge), ("building",), "bridge")
 
 

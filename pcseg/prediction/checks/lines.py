@@ -1,0 +1,60 @@
+"""Which pixels of wire lie on a straight line of others."""
+
+import numpy as np
+
+from pcseg.prediction.overview import Plan
+from pcseg.scene.terrain import slide
+from pcseg_plugins.cpu.jit import exact_kernel
+
+_REACH = 12  # pixels along the line, each way
+_HEADINGS = 32
+_CLEARANCE = 1  # metres above all else nearby
+_GRADES = np.arange(-8, 9) * 0.06
+_OFF_THE_LINE = 0.4  # metres, up or down
+# Pixels of wire on the line.
+_FEWEST_CLEAR = 6
+_FEWEST_HIDDEN = 13  # among leaves it must be nearly unbroken
+_MOST_ACROSS = 0.35  # and thin, as a share of those
+
+
+def on_a_line(plan: Plan) -> np.ndarray:
+    wire = plan.holds("wire")
+    if not wire.any():
+        return wire
+    is_clear = plan.wire_top > slide(np.maximum, plan.rest_top, 1) + _CLEARANCE
+    places = np.argwhere(wire) + _REACH + 1
+    tops, clear_tops = (
+        np.pad(np.where(mask, plan.wire_top, np.nan), _REACH + 1, constant_values=np.nan)
+        for mask in (wire, is_clear)
+    )
+    found = _count(places, tops, tops, np.zeros(1), np.inf)
+    across = np.roll(found, _HEADINGS // 2, axis=1)
+    is_hidden_line = (found >= _FEWEST_HIDDEN) & (across <= _MOST_ACROSS * found)
+    clear = _count(places, tops, clear_tops, _GRADES * plan.pixel_size, _OFF_THE_LINE)
+    wire[wire] = ((clear >= _FEWEST_CLEAR) | is_hidden_line).any(axis=1)
+    return wire
+
+
+@exact_kernel
+def _count(
+    places: np.ndarray, tops: np.ndarray, others: np.ndarray, rises: np.ndarray, tolerance: float
+) -> np.ndarray:
+    """For each place and heading, the steps that meet one of the others, at the best rise."""
+    counts, met = np.zeros((len(places), _HEADINGS), np.int32), np.zeros(len(rises), np.int32)
+    for heading in range(_HEADINGS):
+        dx, dy = np.cos(np.pi * heading / _HEADINGS), np.sin(np.pi * heading / _HEADINGS)
+        stride = 1 / max(abs(dx), abs(dy))
+        for n in range(len(places)):
+            x, y = places[n, 0], places[n, 1]
+            met[:] = 0
+            for step in range(-_REACH, _REACH + 1):
+                along = step * stride
+                for nudge in 0.25, 0.75:  # the wire need not pass through the pixel's middle
+                    other = others[int(x + along * dx + nudge), int(y + along * dy + nudge)]
+                    if not np.isnan(other):
+                        for k in range(len(rises)):
+                            met[k] += abs(other - tops[x, y] - rises[k] * along) < tolerance
+                        break
+            for count in met:
+                counts[n, heading] = max(counts[n, heading], count)
+    return counts
