@@ -43,7 +43,7 @@ def miou(scans: list[Path], run: Path) -> float:
 
 def recipe_tables() -> str:
     recipe = RECIPE.read_text()
-    return recipe[recipe.index("[[classes]]") :]
+    return re.sub(r"\[pasting].*?\n\n", "", recipe[recipe.index("classes = [") :], flags=re.S)
 
 
 def accuracy(data: Path, work: Path) -> None:

@@ -70,6 +70,10 @@ def test_a_courtyard_and_a_knoll_stay_ground(checked):
     np.testing.assert_array_equal(checked(roofs * 9 + knoll, said), said)
 
 
+def test_a_small_scan_above_a_quay_stays_ground(checked):
+    assert (checked((X > 15) * -6.0, 2, square(28)) == 2).all()
+
+
 def test_no_ground_floats(checked):
     steam, crown = square(5) & (NOISE > 0.02), square(3, 40)
     codes = checked(steam * 20 + crown * 12, 2)

@@ -10,8 +10,11 @@ import numpy as np
 
 from pcseg.core.parallel import run_all
 from pcseg.model.features import STEP_REACH, After
-from pcseg.prediction.checks import rules
-from pcseg.prediction.checks.rules import Correction
+from pcseg.prediction.checks.correction import Correction
+from pcseg.prediction.checks.ground import ground
+from pcseg.prediction.checks.structures import bridges, buildings
+from pcseg.prediction.checks.water import water
+from pcseg.prediction.checks.wires import wires
 from pcseg.prediction.classes import Classes
 from pcseg.prediction.overview import Overview, Plan, bits_of
 from pcseg.scene.blocks import PIXELS_PER_BLOCK, Box, in_blocks
@@ -19,11 +22,11 @@ from pcseg.scene.store import Window
 from pcseg.scene.tiling import tiles
 
 _RULES: dict[After, Callable[[Plan], Iterator[Correction]]] = {
-    "buildings": rules.buildings,
-    "ground": rules.ground,
-    "wires": rules.wires,
-    "water": rules.water,
-    "bridges": rules.bridges,
+    "buildings": buildings,
+    "ground": ground,
+    "wires": wires,
+    "water": water,
+    "bridges": bridges,
 }
 _TILE_POINTS = 3_000_000  # only rasters are read, so tiles can be large
 

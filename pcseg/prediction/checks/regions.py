@@ -6,6 +6,7 @@ import numpy as np
 
 from pcseg.model.roles import TERRAIN
 from pcseg.prediction.overview import Plan
+from pcseg.scene.terrain import slide
 from pcseg_plugins.cpu.jit import exact_kernel, index
 
 # Pixels. With the longest look beyond a border they stay within the checks' reach, so every tile
@@ -59,8 +60,16 @@ class Regions:
         """For each region, how many of these looks are its own."""
         return np.bincount(borders.region[which], minlength=len(self.spans))
 
+    def is_seen_around(self, borders: Borders) -> np.ndarray:
+        """Not so for land that the scan's edge cuts off, whatever its other borders are like."""
+        return self.tally(borders, borders.found) > self.tally(borders, ~borders.found)
+
     def pixels_of(self, chosen: np.ndarray) -> np.ndarray:
         return np.concatenate([[False], chosen[1:]]).take(self.labels)
+
+
+def widened(mask: np.ndarray, pixels: int) -> np.ndarray:
+    return slide(np.maximum, mask, pixels) > 0
 
 
 def ways_off(plan: Plan, asked: np.ndarray) -> np.ndarray:

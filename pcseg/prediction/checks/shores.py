@@ -98,7 +98,7 @@ def _walk(
                 elif kinds[i, j] != _COVER:
                     crossed, echoes, empty = crossed + empty + 1, echoes + points[i, j], 0
                     ripples, level_pixels = ripples + abs(rise), level_pixels + 1
-                    squares += np.int64(points[i, j]) ** 2
+                    squares += int(points[i, j]) * int(points[i, j])
                     votes, rising, lower = votes + (kinds[i, j] == _WATER), 0, 0
                 if on_bank == 8 or rising > _WIDEST_BANK or lower == 6:
                     break

@@ -1,7 +1,11 @@
-"""Which pixels of wire lie on a straight line of others."""
+"""What wires and their towers are like."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
+from pcseg.prediction.checks.correction import Correction
+from pcseg.prediction.checks.regions import Regions, widened
 from pcseg.prediction.overview import Plan
 from pcseg.scene.terrain import slide
 from pcseg_plugins.cpu.jit import exact_kernel
@@ -17,7 +21,18 @@ _FEWEST_HIDDEN = 13  # among leaves it must be nearly unbroken
 _MOST_ACROSS = 0.35  # and thin, as a share of those
 
 
-def on_a_line(plan: Plan) -> np.ndarray:
+def wires(plan: Plan) -> Iterator[Correction]:
+    """A wire is long and straight, and a tower among leaves carries wires."""
+    lines = _on_a_line(plan)
+    yield Correction(~lines, ("wire",))
+
+    towers = Regions(plan, widened(plan.holds("tower"), 2))
+    area, leafy = (towers.count(plan.holds("tower") & m) for m in (True, plan.holds("vegetation")))
+    trees = (towers.count(lines) == 0) & (leafy > 0.5 * area)
+    yield Correction(towers.pixels_of(trees), ("tower",))
+
+
+def _on_a_line(plan: Plan) -> np.ndarray:
     wire = plan.holds("wire")
     if not wire.any():
         return wire

@@ -1,0 +1,29 @@
+"""What the ground is like."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from pcseg.model.roles import TERRAIN
+from pcseg.prediction.checks.correction import Correction
+from pcseg.prediction.checks.regions import LONGEST_LOOK, Regions
+from pcseg.prediction.overview import Plan
+from pcseg.scene.terrain import slide
+
+
+def ground(plan: Plan) -> Iterator[Correction]:
+    """The ground is one surface. None of it floats above the rest, or stands sheer all round."""
+    terrain = plan.rests_on(*TERRAIN)
+    islands = Regions(plan, terrain, step=1.5)
+    is_speck = islands.spans.max(axis=1) < 8
+    borders = islands.borders(terrain & ~islands.pixels_of(is_speck), look=LONGEST_LOOK)
+    found = islands.tally(borders, borders.found)
+    sheer = islands.tally(borders, borders.drop > 2 + 0.5 * borders.distance)
+    floating = islands.pixels_of(
+        (sheer > 0.85 * found) & (is_speck | islands.is_seen_around(borders))
+    )
+    yield Correction(floating, TERRAIN)
+
+    around = slide(np.maximum, np.where(terrain & ~floating, plan.lowest, -np.inf), 1)
+    limit = np.maximum(around, plan.lowest) + 1.5
+    yield Correction(plan.terrain_top > limit, TERRAIN, above=limit)

@@ -1,0 +1,77 @@
+"""What buildings and bridges are like."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from pcseg.model.roles import TERRAIN
+from pcseg.prediction.checks.correction import Correction
+from pcseg.prediction.checks.regions import Borders, Regions, ways_off, widened
+from pcseg.prediction.overview import Plan
+from pcseg.scene.terrain import slide
+
+
+def buildings(plan: Plan) -> Iterator[Correction]:
+    """A building has walls, and a roof that is all of one kind and hides the ground."""
+    solid, built = plan.rests_on("building", *TERRAIN), plan.rests_on("building")
+    surfaces = Regions(plan, solid, step=1)
+    borders = surfaces.borders(solid, look=4)
+    walls = surfaces.tally(borders, _is_wall(borders))
+    is_walled = (walls > 0.7 * surfaces.tally(borders, borders.found)) & surfaces.is_seen_around(
+        borders
+    )
+    roofs = surfaces.pixels_of(is_walled & (surfaces.count(built) > 0.15 * surfaces.count(solid)))
+    eaves = slide(np.minimum, np.where(roofs, plan.lowest, np.inf), 1)
+    yield Correction(eaves < np.inf, TERRAIN, "building", above=eaves - 0.5)
+
+    claimed = Regions(plan, built, step=2.5)
+    borders = claimed.borders(solid, look=3)
+    gentle = borders.found & (borders.drop < 0.3 + 0.35 * borders.distance)
+    slopes = claimed.tally(borders, gentle & plan.rests_on(*TERRAIN).ravel()[borders.end])
+    hillsides = claimed.pixels_of(
+        (slopes > claimed.tally(borders, _is_wall(borders))) & (slopes >= 6)
+    )
+    hillsides |= _wide_hillsides(plan, built & (claimed.labels == 0))
+    yield Correction(
+        hillsides & ~roofs, ("building",), "ground", below=plan.lowest + plan.pixel_size
+    )
+
+    patches = Regions(plan, widened(plan.holds("building"), 1))
+    area, leafy = (
+        patches.count(plan.holds("building") & m) for m in (True, plan.holds("vegetation"))
+    )
+    crowns = (leafy > 0.8 * area) & (patches.count(built) < 1.5 + 0.15 * area)
+    yield Correction(patches.pixels_of(crowns), ("building",))
+
+
+def bridges(plan: Plan) -> Iterator[Correction]:
+    """One can walk onto a deck, and it is all of one kind."""
+    borders = Regions(plan, plan.rests_on("bridge")).borders(plan.rests_on(*TERRAIN), look=3)
+    decks = Regions(plan, plan.holds("bridge"))
+    borders = borders._replace(region=decks.labels.ravel()[borders.start])
+    found, sides = (decks.tally(borders, n) for n in (borders.found, np.abs(borders.drop) > 0.7))
+    area, solid = decks.count(plan.holds("bridge")), decks.count(plan.rests_on("bridge"))
+    stranded = (found > 0) & (sides == found) & (solid > area / 2)
+    real = plan.holds("bridge") & ~decks.pixels_of(stranded | (area * plan.pixel_size**2 < 25))
+    yield Correction(~widened(real, 2), ("bridge",))
+
+    spans = Regions(plan, plan.holds("bridge", "building"))
+    share = spans.count(real) / np.maximum(spans.count(spans.labels > 0), 1)
+    borders = spans.borders(plan.rests_on(*TERRAIN), look=3)
+    beside_water = spans.tally(borders, plan.rests_on("water").ravel()[borders.end]) > 3
+    is_bridge = (share > 0.3) | ((share > 0.03) & beside_water)
+    yield Correction(spans.pixels_of(is_bridge), ("building",), "bridge")
+
+
+def _wide_hillsides(plan: Plan, wide: np.ndarray) -> np.ndarray:
+    """A region too wide to be seen whole is judged from each place, by the ways off it."""
+    asked = np.zeros_like(wide)
+    asked[::2, ::2] = wide[::2, ::2]
+    slopes, walls = ways_off(plan, asked).T
+    hillsides = np.zeros_like(wide)
+    hillsides[asked] = (slopes >= 2) & (slopes > walls)
+    return wide & widened(hillsides, 2)
+
+
+def _is_wall(borders: Borders) -> np.ndarray:
+    return borders.drop > 1 + borders.distance / 4
