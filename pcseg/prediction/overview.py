@@ -60,7 +60,8 @@ class Overview:
         _add(
             scene.cloud.xyz, rows, numbers, self.bits, self._layers, bits_of("noise"),
             self._store.keys.searchsorted(scene.keys), scene.block_of_point, scene.pixel_of_point,
-            self._lowest(), self._lowest_role(), self._roles(), self._terrain_points(), self._tops(),
+            self._lowest(), self._lowest_role(), self._roles(), self._terrain_points(),
+            self._tops(),
         )  # fmt: skip
 
     def plan(self, box: Box) -> tuple[Plan, Box]:

@@ -17,7 +17,7 @@ _GRADES = np.arange(-8, 9) * 0.06
 _OFF_THE_LINE = 0.4  # metres, up or down
 # Pixels of wire on the line.
 _FEWEST_CLEAR = 6
-_FEWEST_HIDDEN = 13  # among leaves it must be nearly unbroken
+_FEWEST_HIDDEN = 10  # among leaves it must be longer
 _MOST_ACROSS = 0.35  # and thin, as a share of those
 
 
@@ -42,17 +42,17 @@ def _on_a_line(plan: Plan) -> np.ndarray:
         np.pad(np.where(mask, plan.wire_top, np.nan), _REACH + 1, constant_values=np.nan)
         for mask in (wire, is_clear)
     )
-    found = _count(places, tops, tops, np.zeros(1), np.inf)
+    rises = _GRADES * plan.pixel_size
+    found, clear = (_count(places, tops, others, rises) for others in (tops, clear_tops))
     across = np.roll(found, _HEADINGS // 2, axis=1)
     is_hidden_line = (found >= _FEWEST_HIDDEN) & (across <= _MOST_ACROSS * found)
-    clear = _count(places, tops, clear_tops, _GRADES * plan.pixel_size, _OFF_THE_LINE)
     wire[wire] = ((clear >= _FEWEST_CLEAR) | is_hidden_line).any(axis=1)
     return wire
 
 
 @exact_kernel
 def _count(
-    places: np.ndarray, tops: np.ndarray, others: np.ndarray, rises: np.ndarray, tolerance: float
+    places: np.ndarray, tops: np.ndarray, others: np.ndarray, rises: np.ndarray
 ) -> np.ndarray:
     """For each place and heading, the steps that meet one of the others, at the best rise."""
     counts, met = np.zeros((len(places), _HEADINGS), np.int32), np.zeros(len(rises), np.int32)
@@ -68,7 +68,7 @@ def _count(
                     other = others[int(x + along * dx + nudge), int(y + along * dy + nudge)]
                     if not np.isnan(other):
                         for k in range(len(rises)):
-                            met[k] += abs(other - tops[x, y] - rises[k] * along) < tolerance
+                            met[k] += abs(other - tops[x, y] - rises[k] * along) < _OFF_THE_LINE
                         break
             for count in met:
                 counts[n, heading] = max(counts[n, heading], count)
