@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcseg.model.roles import TERRAIN
 from pcseg.prediction.overview import Plan
 from pcseg.scene.terrain import slide
 from pcseg_plugins.cpu.jit import exact_kernel, index
@@ -72,12 +71,12 @@ def widened(mask: np.ndarray, pixels: int) -> np.ndarray:
     return slide(np.maximum, mask, pixels) > 0
 
 
-def ways_off(plan: Plan, asked: np.ndarray) -> np.ndarray:
+def ways_off(plan: Plan, asked: np.ndarray, land: np.ndarray) -> np.ndarray:
     """For each roof pixel, how many of eight directions lead onto the ground, and how many do not.
 
     Those that leave the scan, or meet something higher, say nothing.
     """
-    return _walk_off(np.argwhere(asked), plan.rests_on(*TERRAIN), plan.lowest)
+    return _walk_off(np.argwhere(asked), land, plan.lowest)
 
 
 @exact_kernel

@@ -38,10 +38,10 @@ class Shores(NamedTuple):
 
     @property
     def glitters(self) -> np.ndarray:
-        """The pulses came back in patches, or hardly at all."""
+        """The pulses came back hardly at all, or more patchily than flight lines explain."""
         mean = self.echoes / np.maximum(self.crossed, 1)
         variance = self.squares / np.maximum(self.crossed, 1) - mean**2
-        return (variance > 2 * mean) | (mean < 0.25)
+        return (variance > 1.5 * mean + 0.5 * mean**2) | (mean < 0.25)
 
 
 def shores(plan: Plan, asked: np.ndarray) -> Shores:

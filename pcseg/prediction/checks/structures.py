@@ -6,7 +6,7 @@ import numpy as np
 
 from pcseg.model.roles import TERRAIN
 from pcseg.prediction.checks.correction import Correction
-from pcseg.prediction.checks.regions import Borders, Regions, ways_off, widened
+from pcseg.prediction.checks.regions import LONGEST_LOOK, Borders, Regions, ways_off, widened
 from pcseg.prediction.overview import Plan
 from pcseg.scene.terrain import slide
 
@@ -24,24 +24,38 @@ def buildings(plan: Plan) -> Iterator[Correction]:
     eaves = slide(np.minimum, np.where(roofs, plan.lowest, np.inf), 1)
     yield Correction(eaves < np.inf, TERRAIN, "building", above=eaves - 0.5)
 
+    # Ground that is only a patch may be part of a roof, and is no sign of a hillside.
+    terrain = Regions(plan, plan.rests_on(*TERRAIN), step=1.5)
+    patches = terrain.pixels_of(terrain.spans.max(axis=1) < LONGEST_LOOK)
+    land = plan.rests_on(*TERRAIN) & ~patches
+
     claimed = Regions(plan, built, step=2.5)
     borders = claimed.borders(solid, look=3)
     gentle = borders.found & (borders.drop < 0.3 + 0.35 * borders.distance)
-    slopes = claimed.tally(borders, gentle & plan.rests_on(*TERRAIN).ravel()[borders.end])
+    slopes = claimed.tally(borders, gentle & land.ravel()[borders.end])
     hillsides = claimed.pixels_of(
         (slopes > claimed.tally(borders, _is_wall(borders))) & (slopes >= 6)
     )
-    hillsides |= _wide_hillsides(plan, built & (claimed.labels == 0))
+    hillsides |= _wide_hillsides(plan, built & (claimed.labels == 0), land)
     yield Correction(
         hillsides & ~roofs, ("building",), "ground", below=plan.lowest + plan.pixel_size
     )
 
+    borders = terrain.borders(plan.rests_on("building", *TERRAIN), look=3)
+    on_roof = (built & ~hillsides).ravel()[borders.end] & (borders.drop > -1)
+    is_roof = terrain.tally(borders, on_roof) > 0.6 * terrain.tally(borders, borders.found)
+    yield Correction(patches & terrain.pixels_of(is_roof), TERRAIN, "building")
+    yield _crowns(plan)
+
+
+def _crowns(plan: Plan) -> Correction:
+    """Specks of building among leaves, through which the pulses went on."""
     patches = Regions(plan, widened(plan.holds("building"), 1))
     area, leafy = (
         patches.count(plan.holds("building") & m) for m in (True, plan.holds("vegetation"))
     )
-    crowns = (leafy > 0.8 * area) & (patches.count(built) < 1.5 + 0.15 * area)
-    yield Correction(patches.pixels_of(crowns), ("building",))
+    crowns = (leafy > 0.8 * area) & (patches.count(plan.rests_on("building")) < 1.5 + 0.15 * area)
+    return Correction(patches.pixels_of(crowns), ("building",))
 
 
 def bridges(plan: Plan) -> Iterator[Correction]:
@@ -63,11 +77,11 @@ def bridges(plan: Plan) -> Iterator[Correction]:
     yield Correction(spans.pixels_of(is_bridge), ("building",), "bridge")
 
 
-def _wide_hillsides(plan: Plan, wide: np.ndarray) -> np.ndarray:
+def _wide_hillsides(plan: Plan, wide: np.ndarray, land: np.ndarray) -> np.ndarray:
     """A region too wide to be seen whole is judged from each place, by the ways off it."""
     asked = np.zeros_like(wide)
     asked[::2, ::2] = wide[::2, ::2]
-    slopes, walls = ways_off(plan, asked).T
+    slopes, walls = ways_off(plan, asked, land).T
     hillsides = np.zeros_like(wide)
     hillsides[asked] = (slopes >= 2) & (slopes > walls)
     return wide & widened(hillsides, 2)

@@ -24,7 +24,9 @@ _MOST_ACROSS = 0.35  # and thin, as a share of those
 def wires(plan: Plan) -> Iterator[Correction]:
     """A wire is long and straight, and a tower among leaves carries wires."""
     lines = _on_a_line(plan)
-    yield Correction(~lines, ("wire",))
+    # Only the highest wire of a pixel is seen, and where the air is free, others may hang near.
+    is_free = ~widened(plan.rest_top > plan.lowest + 2, 1)
+    yield Correction(~(widened(lines, 1) | (widened(lines, 4) & is_free)), ("wire",))
 
     towers = Regions(plan, widened(plan.holds("tower"), 2))
     area, leafy = (towers.count(plan.holds("tower") & m) for m in (True, plan.holds("vegetation")))
