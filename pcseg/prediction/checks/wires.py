@@ -33,6 +33,10 @@ def wires(plan: Plan) -> Iterator[Correction]:
     trees = (towers.count(lines) == 0) & (leafy > 0.5 * area)
     yield Correction(towers.pixels_of(trees), ("tower",))
 
+    # A lattice's arms are as thin as the wires that end at them.
+    is_lattice = towers.pixels_of((area * plan.pixel_size**2 > 25) & ~trees)
+    yield Correction(is_lattice & widened(plan.holds("tower"), 1), ("wire",), "tower")
+
 
 def _on_a_line(plan: Plan) -> np.ndarray:
     wire = plan.holds("wire")
