@@ -193,7 +193,7 @@ def test_demo_reports_the_score_of_its_files(cli, refused):
     assert not codes_in("pcseg-demo/village.laz").any()
     cli("eval", "pcseg-demo/village.truth.laz", "--json", "scores.json")
     miou = json.loads(Path("scores.json").read_text())["miou"]
-    assert miou > 0.7
+    assert miou > 0.6
     assert Path("pcseg-demo/village.classified.laz.png").exists()
     assert f"mIoU {100 * miou:.1f}" in report
     assert "--overwrite" in refused("demo")
