@@ -149,10 +149,10 @@ def survey(points: int) -> Any:
 def predict(cloud: Any, runner: Any) -> None:
     """From points in memory to their classes."""
     from pcseg.prediction.logits import best_classes, map_logits
-    from pcseg.scene.store import Store
+    from pcseg.scene.screening import store_cloud
     from pcseg.scene.tiling import tiles
 
-    card, store = runner.card, Store.of(cloud, runner.card.grid_size)
+    card, store = runner.card, store_cloud(cloud, runner.card.grid_size)
     boxes = tiles(store, None, card.tile_points)
     list(map_logits(lambda answer: best_classes(answer.logits, card), store, boxes, runner))
 

@@ -31,7 +31,7 @@ from pcseg.runtime.gpu.torch_runner import as_tensors
 from pcseg.scene.blocks import Box
 from pcseg.scene.inputs import network_inputs, prepare_tile
 from pcseg.scene.scene import Scene
-from pcseg.scene.store import Store
+from pcseg.scene.screening import store_cloud
 from pcseg.scene.tiling import tiles
 from pcseg_exporters.to_onnx import to_onnx
 
@@ -85,7 +85,7 @@ def race_prediction(points: np.ndarray, card: Card) -> None:
     runner = CountingRunner(ModelFile(to_onnx(build_network(card), example), card))
 
     def predict() -> list[np.ndarray]:
-        store, runner.cells = Store.of(Cloud.from_xyz(points), card.grid_size), 0
+        store, runner.cells = store_cloud(Cloud.from_xyz(points), card.grid_size), 0
         boxes = tiles(store, None, card.tile_points)
         return list(
             map_logits(lambda answer: answer.logits.argmax(axis=1), store, boxes, runner, 1)

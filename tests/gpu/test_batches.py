@@ -12,7 +12,7 @@ from pcseg.prediction import logits
 from pcseg.runtime.gpu.budget import BatchLimits
 from pcseg.runtime.gpu.torch_runner import TorchRunner
 from pcseg.runtime.loading import read_model
-from pcseg.scene.store import Store
+from pcseg.scene.screening import store_cloud
 from pcseg.scene.tiling import tiles
 from pcseg.synthetic import generate_scene
 
@@ -26,7 +26,7 @@ def card():
 
 @pytest.fixture(scope="module")
 def scene():
-    return Store.of(generate_scene(3, size=64, density=1), GRID)
+    return store_cloud(generate_scene(3, size=64, density=1), GRID)
 
 
 def echo(card, memory, batches):
