@@ -65,7 +65,7 @@ def fail_to_map():
 
 
 def run(monkeypatch, command):
-    monkeypatch.setattr(cli, "app", lambda prog_name: command())
+    monkeypatch.setattr(cli, "app", lambda **_: command())
     cli.main()
 
 
