@@ -296,7 +296,8 @@ def test_too_little_room_for_a_group_stops_the_run(refused, tiles, monkeypatch):
 
 
 def test_a_run_called_aerial_does_not_replace_the_default_model(cli, tiles):
-    shutil.copytree(Path(__file__).parents[1] / "stored/1/pointnet2", "aerial")
+    stored = Path(__file__).parents[1] / "stored/1/pointnet2"
+    shutil.copytree(stored, "aerial", copy_function=shutil.copyfile)  # Wine lacks copy2's call
     cli("predict", "tiles", "-o", "out", "--probabilities")
     assert "probability_water" in cli("info", "out/11.laz").out
 
