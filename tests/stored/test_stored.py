@@ -1,6 +1,7 @@
 """Files that a release wrote must keep their meaning. Never regenerate them: add a folder.
 
-Each folder is a card format. Its runs learnt from its `scan.laz` or its `objects`.
+Each folder is a card format. Its runs learnt from its `scan.laz` or its `objects`, which come
+from pcseg's own scene generator.
 """
 
 import json
