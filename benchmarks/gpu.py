@@ -7,6 +7,7 @@ and pydantic for the networks. A part whose package is missing is skipped, and s
 """
 
 import argparse
+import re
 import sys
 import time
 import traceback
@@ -215,7 +216,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cells", type=int, default=250_000, help="for each kernel")
     parser.add_argument("--points", type=int, default=12_000_000, help="for prediction")
-    cells, points = vars(parser.parse_args()).values()
+    parser.add_argument("--only", default="", help="a pattern for the names of the parts to run")
+    cells, points, only = vars(parser.parse_args()).values()
     small = min(cells, ALL_PAIRS_CELLS)
     parts = {f"{op.name}, {cells:,} cells": race_kernel(op, cells) for op in OPERATORS}
     searches = (op for op in OPERATORS if op.name not in DENSE)
@@ -226,6 +228,7 @@ def main() -> None:
         parts[name] = race_network(name, points // 6)
     for name in "torch", "cuda", "tensorrt":
         parts[f"the shipped model on {name}"] = time_backend(name, points)
+    parts = {name: part for name, part in parts.items() if re.search(only, name)}
 
     card = torch.cuda.get_device_name() if GPU else "Triton's interpreter"
     print(f"{card}, PyTorch {torch.__version__}, Triton {triton.__version__}")

@@ -39,7 +39,7 @@ def __getattr__(name: str) -> Any:
     try:
         return getattr(import_module(f"pcseg.{_HOMES[name]}"), name)
     except ModuleNotFoundError as error:
-        if error.name not in ("torch", "onnxscript", "tomli_w"):
+        if error.name not in ("torch", "onnxscript", "threadpoolctl", "tomli_w"):
             raise
         for_engines = ', or for --trt: pip install ".[trt]"' if name == "export" else ""
         raise PcsegError(

@@ -10,6 +10,17 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--gpu", action="store_true", help="run the tests marked on_gpu, on the GPU")
+
+
+def pytest_configure(config):
+    if config.getoption("--gpu"):
+        config.option.markexpr = "on_gpu"
+    else:  # the same on every machine; Triton reads this when a kernel is defined
+        os.environ.update(CUDA_VISIBLE_DEVICES="-1", TRITON_INTERPRET="1")
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real surveys and format samples, which is not part of the project."""

@@ -31,8 +31,13 @@ class Batch:
     twinned: bool  # the second half of the rows are the same points as the first, on another grid
 
 
+class Draw(Protocol):
+    def __call__(self, step: int, drawers: int = 1) -> Batch:
+        """The same on every call, so that runs resume. `drawers` processes take steps in turn."""
+
+
 class Dataset(NamedTuple):
-    batch: Callable[[int], Batch]  # depends only on the seed and the step, so that runs resume
+    batch: Draw
     validate: Callable[[Runner], Scores | None]  # None if there is nothing to validate on
 
 

@@ -102,7 +102,7 @@ class ClassificationData:
             unseen[name] = [clouds.pop(rng.integers(len(clouds))) for _ in range(count)]
         return unseen
 
-    def _batch(self, card: Card, step: int) -> Batch:
+    def _batch(self, card: Card, step: int, drawers: int = 1) -> Batch:
         rng = np.random.default_rng([self.config.seed, step])
         samples = (self._sample(card, rng) for _ in itertools.count())
         return fill_batch(samples, self.config.batch_cells, len(card.classes))

@@ -1,6 +1,5 @@
 """The steps of gradient descent."""
 
-import itertools
 import sys
 import time
 from collections.abc import Iterator
@@ -10,10 +9,10 @@ import torch
 from torch import Tensor, nn
 
 from pcseg.core.errors import PcsegError
-from pcseg.core.parallel import in_background
 from pcseg.model.checkpoint import Checkpoint
 from pcseg.runtime.gpu.torch_runner import as_tensors
 from pcseg.training.batches import Batch, Dataset
+from pcseg.training.drawing import draw_batches
 from pcseg.training.optimiser import learning_rate_factor, make_optimisers
 from pcseg.training.processes import Processes
 from pcseg_models.network import Network
@@ -58,11 +57,7 @@ def train_steps(
         for optimiser, state in zip(optimisers, run.optimisers, strict=False):
             optimiser.load_state_dict(state)
         clock = time.monotonic() - run.minutes * 60
-        # Each process takes other batches. A GPU leaves all the cores free to draw them.
-        numbers = itertools.count(run.step * processes.size + processes.rank, processes.size)
-        for batch in in_background(
-            dataset.batch, numbers, processes.threads if processes.on_gpu else 1
-        ):
+        for batch in draw_batches(dataset, run.step, run.config.batch_cells, processes):
             if (done := share_done(run)) >= 1:
                 return
             _set_mode(run.network, run.step, done)

@@ -22,13 +22,13 @@ from pcseg.training.dataset import Example, generated_example
 from pcseg.training.labels import Allowed, role_sets
 from pcseg.training.pasting import check_pasting, paste
 
-_STEPS_PER_GENERATED_SCENE = 20
+_CELLS_PER_GENERATED_SCENE = 400_000  # of whole batches
 _GENERATED_POOL = 48
 _TWIN_SHIFT = np.array([2, 2, 16])  # cells; small across, so that twins share most points
 
 
 class Sampler:
-    """A batch depends only on the seed and the step, so a resumed run sees the same data."""
+    """A batch does not depend on those before it, so a resumed run sees the same data."""
 
     def __init__(self, examples: Sequence[Example], card: Card, config: Config) -> None:
         self._card, self._config = card, config
@@ -44,17 +44,22 @@ class Sampler:
             lambda n: generated_example(config.seed * 2**32 + 1000 + n, card, self._as_allowed)
         )
 
-    def batch(self, step: int) -> Batch:
+    def batch(self, step: int, drawers: int = 1) -> Batch:
         rng = np.random.default_rng([self._config.seed, step])
         views = 1 if self._config.twins_from is None or step < self._config.twins_from else 2
-        samples = (self._sample(self._pick(step, rng), rng, views) for _ in itertools.count())
+        scenes = self._generated_pool(step, drawers)
+        samples = (self._sample(self._pick(scenes, rng), rng, views) for _ in itertools.count())
         return fill_batch(filter(None, samples), self._config.batch_cells, len(self._card.classes))
 
-    def _pick(self, step: int, rng: np.random.Generator) -> Example:
+    def _generated_pool(self, step: int, drawers: int) -> range:
+        """Making a scene costs more than a batch, so each serves one drawer for a while."""
+        turn, drawer = divmod(step, drawers)
+        oldest = turn * self._config.batch_cells // _CELLS_PER_GENERATED_SCENE * drawers
+        return range(oldest + drawer, oldest + max(_GENERATED_POOL, drawers), drawers)
+
+    def _pick(self, scenes: range, rng: np.random.Generator) -> Example:
         if rng.random() < self._config.generated_share:
-            # Making a scene costs more than a step, so each serves for a while.
-            oldest = step // _STEPS_PER_GENERATED_SCENE
-            example = self._generated(oldest + int(rng.integers(_GENERATED_POOL)))
+            example = self._generated(scenes[rng.integers(len(scenes))])
             if len(example.centres):
                 return example
         return self._examples[rng.choice(len(self._examples), p=self._odds)]

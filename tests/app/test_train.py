@@ -1,5 +1,6 @@
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -19,8 +20,11 @@ from pcseg.scene.scene import Scene
 from pcseg.scene.tiling import tiles
 from pcseg.synthetic import generate_scene
 from pcseg.training import run as training
+from pcseg.training.batches import Dataset
 from pcseg.training.dataset import cache_scan, hold_out, survey_scans
+from pcseg.training.drawing import from_workers
 from pcseg.training.loop import disagreement, set_loss
+from pcseg.training.processes import Processes
 from pcseg.training.sampler import Sampler
 from scans import codes_in, write_las, write_ply
 
@@ -135,6 +139,15 @@ def test_a_stray_does_not_get_the_only_real_area_held_out(trained, village, tmp_
     for seed in range(4):
         hold_out([example], 0.1, seed)
         assert example.held_out == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks its workers")
+def test_workers_draw_the_batches_that_one_process_would(folder, trained):
+    run, example = example_of(folder / "tiles/36.laz", trained)
+    sampler = Sampler([example], run.card, run.config)
+    drawn = from_workers(Dataset(sampler.batch, None), iter(range(5, 10)), 2, Processes())
+    for step, batch in zip(range(5, 10), drawn, strict=True):
+        np.testing.assert_equal(vars(batch), vars(sampler.batch(step)))
 
 
 def test_twins_are_the_same_points_on_another_grid(folder, trained):

@@ -1,4 +1,4 @@
-"""The GPU path, on a machine without one: Triton's interpreter and NVIDIA's GPU-free libraries."""
+"""The GPU path. Without --gpu, in Triton's interpreter and NVIDIA's GPU-free libraries."""
 
 import os
 import subprocess
@@ -7,12 +7,11 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
+import torch
 
 from clouds import scattered_batch, stirred
 from pcseg_exporters.to_onnx import to_onnx
 from pcseg_models import ARCHITECTURES
-
-os.environ["TRITON_INTERPRET"] = "1"  # read when a kernel is defined
 
 NARROW = {
     "kpconv-lite": {"widths": [8, 8], "encoder_blocks": [1, 1], "decoder_blocks": [0]},
@@ -20,6 +19,11 @@ NARROW = {
     "kpconv-deform": {"width": 4, "depth": 2, "deformable_blocks": 1, "modulated": True},
     **{f"pointnet2-{kind}": {"width": 0.125, "depth": 2} for kind in ("ssg", "msg", "mrg")},
 }
+
+
+@pytest.fixture(scope="session")
+def device(pytestconfig):
+    return torch.device("cuda", 0) if pytestconfig.getoption("--gpu") else torch.device("cpu")
 
 
 @pytest.fixture(scope="session", params=ARCHITECTURES)
