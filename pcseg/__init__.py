@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from pcseg.prediction.files import predict as predict
     from pcseg.prediction.options import Options as Options
     from pcseg.prediction.whole_clouds import classify as classify
+    from pcseg.products.run import make_products as make_products
+    from pcseg.review.run import review_labels as review_labels
     from pcseg.runtime.loading import load_model as load_model
     from pcseg.survey.run import predict_survey as predict_survey
     from pcseg.training.run import train as train
@@ -27,9 +29,15 @@ _HOMES = {
     "evaluate": "evaluation.scoring",
     "export": "exporting.run",
     "load_model": "runtime.loading",
+    "make_products": "products.run",
     "predict": "prediction.files",
     "predict_survey": "survey.run",
+    "review_labels": "review.run",
     "train": "training.run",
+}
+_EXTRAS = {
+    **dict.fromkeys(["torch", "onnxscript", "threadpoolctl", "tomli_w"], "train"),
+    **dict.fromkeys(["pyogrio", "rasterio", "shapely"], "gis"),
 }
 
 
@@ -39,10 +47,10 @@ def __getattr__(name: str) -> Any:
     try:
         return getattr(import_module(f"pcseg.{_HOMES[name]}"), name)
     except ModuleNotFoundError as error:
-        if error.name not in ("torch", "onnxscript", "threadpoolctl", "tomli_w"):
+        if (missing := str(error.name).partition(".")[0]) not in _EXTRAS:
             raise
         for_engines = ', or for --trt: pip install ".[trt]"' if name == "export" else ""
         raise PcsegError(
-            f"`{name}` needs {error.name}. "
-            f'In pcseg\'s folder, run: pip install ".[train]"{for_engines}'
+            f"`{name}` needs {missing}. "
+            f'In pcseg\'s folder, run: pip install ".[{_EXTRAS[missing]}]"{for_engines}'
         ) from error

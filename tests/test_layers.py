@@ -21,7 +21,7 @@ synthetic
 runtime pictures
 prediction
 survey
-exporting evaluation
+exporting evaluation products
 training review
 cli
 """.strip().splitlines()

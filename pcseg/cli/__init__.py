@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from pcseg.cli import demo, doctor, evaluate, export, info, predict, train, view
+from pcseg.cli import demo, doctor, evaluate, export, info, predict, products, review, train, view
 from pcseg.core.errors import PcsegError
 from pcseg.core.machine import is_out_of_memory
 
@@ -25,6 +25,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command("predict")(predict.command)
+app.command("review")(review.command)
+app.command("products")(products.command)
 app.command("eval")(evaluate.command)
 app.command("train")(train.command)
 app.command("export")(export.command)

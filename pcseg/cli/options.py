@@ -14,6 +14,13 @@ def _limit_the_codec(threads: int | None) -> int | None:
     return threads
 
 
+Labelled = Annotated[
+    list[Path], typer.Argument(metavar="INPUT...", help="Labelled scans, folders or patterns.")
+]
+Folder = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="For the outputs.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Do the work on this Dask cluster.")
+]
 Model = Annotated[
     Path | None,
     typer.Option(metavar="NAME", help="An .onnx file, a run's folder, or `aerial` (default)."),

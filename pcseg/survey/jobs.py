@@ -60,8 +60,7 @@ class Settings:
         plain = replace(
             options, keep=sorted(options.keep), extras=sorted(options.extras), threads=1
         )
-        facts = version("pcseg"), digest, plain, replace(reading, temp_dir=None)
-        recipe = hashlib.sha256(repr(facts).encode(errors="backslashreplace")).hexdigest()
+        recipe = manifest.digest(version("pcseg"), digest, plain, replace(reading, temp_dir=None))
         name = path.stem if is_shipped(path) else path.absolute()
         return cls(_Model(name, digest, backend), options, reading, overwrite, recipe)
 

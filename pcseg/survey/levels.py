@@ -3,7 +3,7 @@
 Two epochs do, or two vertical datums. As context, the lower would bury the upper one's ground.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -48,6 +48,18 @@ def steps_between_files(
             if step := _step_between(lowest[path](), lowest[other](), pair, grid_size):
                 steps[path][other], steps[other][path] = step, -step
     return steps
+
+
+def level_scenes(
+    own: Sequence[Path],
+    parts: Mapping[Path, Sequence[Part]],
+    steps: Mapping[Path, Mapping[Path, float]],
+) -> Iterator[tuple[list[Path], list[Part], list[Part]]]:
+    """Each set of files that agree, with their parts and those of their context."""
+    for paths in level_sets(own, steps):
+        left_out = {*paths, *(other for path in paths for other in steps[path])}
+        context = [part for path in parts if path not in left_out for part in parts[path]]
+        yield paths, [part for path in paths for part in parts[path]], context
 
 
 def level_sets(

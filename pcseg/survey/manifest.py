@@ -12,6 +12,7 @@ from pathlib import Path
 from pcseg.core.errors import PcsegError
 from pcseg.core.paths import make_folder
 from pcseg.core.safe import atomic_write
+from pcseg.io.faults import reading
 from pcseg.io.paths import COMPANION_SUFFIXES, companion, default_output
 
 FOLDER = ".pcseg-manifest"
@@ -25,6 +26,10 @@ def stamp(scan: Path, draft: Path | None = None) -> Stamp:
     """Changes when the scan or a companion does. A `draft` is about to take the scan's name."""
     companions = filter(None, (companion(scan, suffix) for suffix in COMPANION_SUFFIXES))
     return [_stamp_of(path) for path in (draft or scan, *companions)]
+
+
+def digest(*facts: object) -> str:
+    return hashlib.sha256(repr(facts).encode(errors="backslashreplace")).hexdigest()
 
 
 def is_finished(source: Path, target: Path, recipe: str) -> bool:
@@ -49,12 +54,27 @@ def without_outputs(inputs: Sequence[Path]) -> list[Path]:
     return [path for path in inputs if not (path in outputs and _entry_of(path).exists())]
 
 
-def record(source_stamp: Stamp, target: Path, draft: Path, recipe: str) -> None:
+def is_untouched(target: Path) -> bool:
+    """Whether the file is as pcseg wrote it."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        return json.loads(_entry_of(target).read_bytes())["output"] == stamp(target)
+    return False
+
+
+def neighbours_of(target: Path) -> str:
+    """What `record` was told of them, for a finished output."""
+    with reading(_entry_of(target)):
+        return json.loads(_entry_of(target).read_bytes()).get("neighbours", "")
+
+
+def record(
+    source_stamp: Stamp, target: Path, draft: Path, recipe: str, neighbours: str = ""
+) -> None:
     """Before the draft takes its name, so that no kill can leave an output without its entry."""
     make_folder(target.parent / FOLDER)
     entry = {"output": stamp(target, draft), "input": source_stamp, "recipe": recipe}
     with atomic_write(_entry_of(target)) as file:
-        file.write(json.dumps(entry).encode())
+        file.write(json.dumps(entry | {"neighbours": neighbours}).encode())
 
 
 def _entry_of(target: Path) -> Path:

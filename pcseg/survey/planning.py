@@ -1,10 +1,11 @@
 """Before a survey is labelled: where each file lies, which go together, and their rims."""
 
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,7 +21,12 @@ from pcseg.prediction.reading import ViewOf
 from pcseg.survey.group import Group
 from pcseg.survey.neighbours import Footprint, enclosing, find_neighbours, gather
 from pcseg.survey.rims import Rim, write_rim
-from pcseg.survey.workers import Workers, successes
+from pcseg.survey.workers import Work, Workers, successes
+
+
+class Layout(NamedTuple):
+    footprints: Mapping[Path, Footprint]
+    neighbours: Mapping[Path, list[Path]]
 
 
 def in_shared_metres(
@@ -38,7 +44,6 @@ def _own_centre(reading: ReadOptions, path: Path, threads: int | None) -> Centre
         return scan.own_centre
 
 
-@contextmanager
 def groups(
     sources: Collection[Path],
     wanted: Collection[Path],
@@ -48,15 +53,30 @@ def groups(
     workers: Workers,
     progress: Progress,
     folder: Path | None,
-) -> Iterator[list[Group]]:
-    """Those that hold a wanted file. All the workers must see `folder`.
+) -> AbstractContextManager[list[Group]]:
+    """As a model needs them."""
+    layout = place(sources if wanted else (), Reach.of(card), reading, workers, progress)
+    cut = partial(write_rim, card, view_of, reading)
+    return groups_within(layout, cut, wanted, workers, progress, folder)
 
-    A file that cannot be placed is a group of its own, whose labelling will say what is wrong.
+
+@contextmanager
+def groups_within(
+    layout: Layout,
+    cut: Work[tuple[Rim, np.ndarray], Rim],
+    wanted: Collection[Path],
+    workers: Workers,
+    progress: Progress,
+    folder: Path | None,
+) -> Iterator[list[Group]]:
+    """Those that hold a wanted file. `cut` writes a rim in `folder`, which all workers must see.
+
+    A file that cannot be placed is a group of its own, whose reading will say what is wrong.
     """
-    if len(sources) < 2 or not wanted:
+    footprints, neighbours = layout
+    if not footprints or not wanted:
         yield [Group((path,)) for path in wanted]
         return
-    footprints, neighbours = _place(sources, Reach.of(card), reading, workers, progress)
     needed = [paths for paths in gather(footprints, neighbours) if set(paths) & set(wanted)]
     around = {
         paths: sorted({other for path in paths for other in neighbours[path]} - set(paths))
@@ -74,8 +94,7 @@ def groups(
             path: (Rim(Path(name, str(number)).absolute(), path), np.array(served[path]))
             for number, path in enumerate(served)
         }
-        written = workers.map(partial(write_rim, card, view_of, reading), jobs)
-        rims = successes(written, "Joining", len(jobs), progress)
+        rims = successes(workers.map(cut, jobs), "Joining", len(jobs), progress)
         yield [
             Group(
                 paths,
@@ -86,13 +105,17 @@ def groups(
         ] + [Group((path,)) for path in wanted if path not in footprints]
 
 
-def _place(
+def place(
     sources: Collection[Path],
     reach: Reach,
     reading: ReadOptions,
     workers: Workers,
     progress: Progress,
-) -> tuple[Mapping[Path, Footprint], dict[Path, list[Path]]]:
+) -> Layout:
+    """A file that has no others need not be placed."""
+    if len(sources) < 2:
+        return Layout({}, {})
+
     def footprints_of(paths: Collection[Path], *, stated: bool) -> dict[Path, Footprint | None]:
         placed = workers.map(partial(_footprint, reading, stated), {path: path for path in paths})
         return successes(placed, "Placing", len(paths), progress)
@@ -106,12 +129,12 @@ def _place(
         neighbours = find_neighbours(footprints, reach.margin, reach.terrain)
         alone = [path for path, own in footprints.items() if not (own.frame or neighbours[path])]
         if len(alone) < 2:
-            return footprints, neighbours
+            return Layout(footprints, neighbours)
     progress.note(
         f"{len(alone):,} files with no CRS overlap or lie apart, so each is labelled alone. "
         "If they are tiles of one scene, --crs joins them."
     )
-    return footprints, neighbours
+    return Layout(footprints, neighbours)
 
 
 def _footprint(

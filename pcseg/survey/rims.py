@@ -4,7 +4,7 @@ They need all its points near them. Farther out they need only the terrain, whic
 of each pixel gives.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,8 +31,10 @@ class Rim(NamedTuple):
 
     def clouds(self, card: Card, bounds: np.ndarray) -> Iterator[Cloud]:
         """What a group with these bounds needs of it."""
-        fields = [field.name for field in card.fields]
-        x0, y0, x1, y1 = bounds + np.array([-1, -1, 1, 1]) * Reach.of(card).terrain
+        return self.near(bounds, Reach.of(card).terrain, [field.name for field in card.fields])
+
+    def near(self, bounds: np.ndarray, reach: float, fields: Sequence[str] = ()) -> Iterator[Cloud]:
+        x0, y0, x1, y1 = bounds + np.array([-1, -1, 1, 1]) * reach
         with reading(self.path), self.path.open("rb") as file:
             while file.peek(1):
                 cloud = Cloud.from_columns([np.load(file) for _ in range(5 + len(fields))], fields)

@@ -1,0 +1,1 @@
+"""What a client orders: terrain and canopy rasters, and building footprints."""
