@@ -87,7 +87,7 @@ def _triangles_at(
     return found
 
 
-@exact_kernel
+@inlined
 def _breaks_circle(ax: int, ay: int, bx: int, by: int, cx: int, cy: int) -> bool:
     """Whether the origin lies in the circle through a, b and c, which run anticlockwise."""
     lifts = ax * ax + ay * ay, bx * bx + by * by, cx * cx + cy * cy

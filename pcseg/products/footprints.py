@@ -1,6 +1,8 @@
 """The outline of each building of a scene, with its height and its points."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -16,9 +18,10 @@ from pcseg.products.squaring import squared
 from pcseg.scene.blocks import Box
 from pcseg.scene.ground import Ground
 
-_LEAST_AREA = 2  # m2, of a building; a light well may have a quarter of it
+_LEAST_AREA, _LEAST_HOLE = 2, 0.5  # m2
 _FEWEST_POINTS = 3
 _TOLERANCE, _LEAST_TOLERANCE = 1.5, 0.35  # pixels, and metres
+_BATCH = 32  # roofs
 _SAMPLED = 8  # one point in so many gives the height
 _ROOF_PERCENTILE = 95  # which passes over chimneys and aerials
 
@@ -67,9 +70,12 @@ def footprints(scene: LabelledScene, threads: int | None) -> Iterator[Footprint]
         for whole, cut in map_ahead(find, tiles, threads):
             roofs, pieces = roofs + whole, pieces + cut
             boxes += [Box(*map(int, piece.outline.bounds)).grown(1) for piece in cut]
+    wholes = []
     for outline, rows in joined([piece.outline for piece in pieces]):
         _, counts, samples = zip(*(pieces[row] for row in rows), strict=True)
-        roofs += _finished([_Roof(outline, sum(counts), np.concatenate(samples))], grid)
+        wholes.append(_Roof(outline, sum(counts), np.concatenate(samples)))
+    batches = (wholes[first : first + _BATCH] for first in range(0, len(wholes), _BATCH))
+    roofs += chain.from_iterable(map_ahead(partial(_finished, grid=grid), batches, threads))
     if roofs:
         ground.fill(threads)
     for outline, points, sample in roofs:
@@ -81,7 +87,7 @@ def footprints(scene: LabelledScene, threads: int | None) -> Iterator[Footprint]
 
 
 def _roofs(mask: np.ndarray, xyz: np.ndarray, grid: Grid, tile: Box) -> Iterator[_Roof]:
-    numbers, outlines = trace(mask, tile)
+    numbers, outlines = trace(mask, tile, _LEAST_HOLE / grid.dx**2)
     pixels = grid.pixels(xyz, tile)
     owners = np.where(pixels >= 0, numbers.take(pixels), -1)
     order = np.argsort(owners * 1e5 - xyz[:, 2])  # each roof's points, from the top down
@@ -92,14 +98,6 @@ def _roofs(mask: np.ndarray, xyz: np.ndarray, grid: Grid, tile: Box) -> Iterator
 
 def _finished(roofs: Sequence[_Roof], grid: Grid) -> list[_Roof]:
     least, tolerance = _LEAST_AREA / grid.dx**2, max(_TOLERANCE, _LEAST_TOLERANCE / grid.dx)
-
-    def tidy(outline: shapely.Polygon) -> shapely.Polygon:
-        shell, *holes = shapely.get_rings(outline)
-        yards = [hole for hole in holes if shapely.Polygon(hole).area >= least / 4]
-        return squared(shapely.Polygon(shell, yards), tolerance)
-
-    return [
-        roof._replace(outline=tidy(roof.outline))
-        for roof in roofs
-        if roof.points >= _FEWEST_POINTS and roof.outline.area >= least
-    ]
+    kept = [roof for roof in roofs if roof.points >= _FEWEST_POINTS and roof.outline.area >= least]
+    outlines = squared([roof.outline for roof in kept], tolerance)
+    return [roof._replace(outline=outline) for roof, outline in zip(kept, outlines, strict=True)]
