@@ -1,20 +1,14 @@
 """The scores and the maps as one HTML page that needs no other file."""
 
-import base64
-import io
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from html import escape
-from itertools import takewhile
 from pathlib import Path
 
-from PIL import Image
-
-from pcseg.core.paths import as_text
 from pcseg.core.safe import atomic_write
 from pcseg.evaluation.maps import Maps
 from pcseg.evaluation.metrics import Scores, percent
 from pcseg.pictures.colours import RIGHT, WRONG, Colour, colour_of
+from pcseg.pictures.page import figure, headline, legend, page, short_names, swatch, table, text
 
 
 def write_report(
@@ -24,37 +18,29 @@ def write_report(
     maps: Mapping[str, Maps],
     colours: Mapping[str, Colour],
 ) -> None:
-    """Files go by their paths below the folder that holds them all."""
-    levels = zip(*(Path(name).parent.parts for name in scores.files), strict=False)
-    shared = len(list(takewhile(lambda folders: len(set(folders)) == 1, levels)))
-    short = {name: str(Path(*Path(name).parts[shared:])) for name in scores.files}
+    short = dict(zip(scores.files, short_names(scores.files), strict=True))
     scores = replace(scores, files={short[name]: own for name, own in scores.files.items()})
     maps = {short[name]: own for name, own in maps.items()}
     keys = [
-        _swatch(name, colours.get(name, colour_of(n, name))) for n, name in enumerate(scores.names)
+        swatch(name, colours.get(name, colour_of(n, name))) for n, name in enumerate(scores.names)
     ]
-    page = "\n".join([
-        '<!doctype html><html lang="en"><meta charset="utf-8">',
-        '<meta name="viewport" content="width=device-width"><title>Classification report</title>',
-        f"<style>{Path(__file__).with_suffix('.css').read_text('utf-8')}</style>",
-        f"<h1>Classification report</h1><p>{_text(subject)}</p>",
+    body = [
         *_figures(scores), *_classes(scores, keys), *_confusion(scores, keys), *_files(scores),
-        *_maps(scores, maps, keys), "</html>",
-    ])  # fmt: skip
+        *_maps(scores, maps, keys),
+    ]  # fmt: skip
     with atomic_write(target) as file:
-        file.write(page.encode())
+        file.write(page("Classification report", subject, body))
 
 
 def _figures(scores: Scores) -> Iterator[str]:
     figures = {
-        **{_text(name): f"{percent(share)}%" for name, share in scores.headline.items()},
+        **{name: f"{percent(share)}%" for name, share in scores.headline.items()},
         "scored": f"{scores.confusion.sum():,}",
     }
     if terrain := scores.terrain:
         figures["terrain RMSE"] = f"{terrain.rmse_cm:.1f} cm"
         figures["terrain error, 95th percentile"] = f"{terrain.p95_cm:.1f} cm"
-    cells = "".join(f"<div><b>{value}</b>{name}</div>" for name, value in figures.items())
-    yield f'<div class="figures">{cells}</div>'
+    yield headline(figures)
 
 
 def _classes(scores: Scores, keys: list[str]) -> Iterator[str]:
@@ -63,7 +49,7 @@ def _classes(scores: Scores, keys: list[str]) -> Iterator[str]:
     if scores.unscored:
         yield f"{scores.unscored:,} points are not scored: their true code is none of the classes."
     columns = scores.iou, scores.precision, scores.recall, scores.f1
-    yield "</p>" + _table(
+    yield "</p>" + table(
         ["Class", "Count", "IoU", "Precision", "Recall", "F1"],
         (
             (key, [f"<td>{count:,}", f"{_bar(iou)}{percent(iou)}", *map(_cell, rest)])
@@ -82,7 +68,7 @@ def _confusion(scores: Scores, keys: list[str]) -> Iterator[str]:
     yield "<h2>Confusion</h2><p>Rows are the truth, and columns the prediction.</p>"
     numbers = range(len(scores.names))
     rows = ((keys[n], [cell(n, column) for column in numbers]) for n in numbers)
-    yield _table(["Truth", *scores.names], rows)
+    yield table(["Truth", *scores.names], rows)
 
 
 def _files(scores: Scores) -> Iterator[str]:
@@ -94,8 +80,8 @@ def _files(scores: Scores) -> Iterator[str]:
     if scores.files:
         yield "<h2>Files</h2><p>Under the name of each class is its IoU.</p>"
         rmse = ["Terrain RMSE, cm"] * bool(scores.terrain)
-        rows = ((_text(name), cells(own)) for name, own in scores.files.items())
-        yield _table(["File", "Count", "mIoU", "Accuracy", *scores.names, *rmse], rows)
+        rows = ((text(name), cells(own)) for name, own in scores.files.items())
+        yield table(["File", "Count", "mIoU", "Accuracy", *scores.names, *rmse], rows)
 
 
 def _maps(scores: Scores, maps: Mapping[str, Maps], keys: list[str]) -> Iterator[str]:
@@ -104,20 +90,13 @@ def _maps(scores: Scores, maps: Mapping[str, Maps], keys: list[str]) -> Iterator
     some = f"Of the {len(maps)} files with the most errors. " * (len(maps) < len(scores.files))
     yield f"<h2>Maps</h2><p>{some}North is up."
     yield "The line marks the section through the worst area.</p>"
-    legend = [*keys, _swatch("wrong", WRONG), _swatch("right, or not scored", RIGHT)]
+    entries = [*keys, swatch("wrong", WRONG), swatch("right, or not scored", RIGHT)]
     for name, own in maps.items():
-        yield f"<h3>{_text(name)}</h3>"
-        yield f'<p class="legend"><span>{"</span> <span>".join(legend)}</span></p>'
-        yield f'<div class="above">{"".join(_figure(*pair) for pair in own.above.items())}</div>'
+        yield f"<h3>{text(name)}</h3>"
+        yield legend(entries)
+        yield f'<div class="above">{"".join(figure(*pair) for pair in own.above.items())}</div>'
         yield f"<p>The section, from west to east, {own.thickness:.2g} m thick:</p>"
-        yield from (_figure(*pair) for pair in own.section.items())
-
-
-def _table(titles: Iterable[str], rows: Iterable[tuple[str, Iterable[str]]]) -> str:
-    """The titles are text. Each row's heading and cells are HTML."""
-    head = "".join(f"<th>{_text(title)}" for title in titles)
-    body = "".join(f"<tr><th>{heading}{''.join(cells)}" for heading, cells in rows)
-    return f'<div class="table"><table><thead><tr>{head}<tbody>{body}</table></div>'
+        yield from (figure(*pair) for pair in own.section.items())
 
 
 def _cell(fraction: float) -> str:
@@ -129,17 +108,3 @@ def _bar(fraction: float) -> str:
     return (
         f'<td style="width:30%;background:linear-gradient(90deg,#cfe3f6 {end},transparent {end})">'
     )
-
-
-def _swatch(name: str, colour: Colour) -> str:
-    return f'<i style="background:rgb{colour}"></i>{_text(name)}'
-
-
-def _figure(title: str, image: Image.Image) -> str:
-    image.save(data := io.BytesIO(), "WEBP", quality=88)
-    source = f"data:image/webp;base64,{base64.b64encode(data.getvalue()).decode()}"
-    return f'<figure><figcaption>{title}</figcaption><img alt="{title}" src="{source}"></figure>'
-
-
-def _text(name: str) -> str:
-    return escape(as_text(name))

@@ -1,6 +1,9 @@
 """A scan from above, shaded by its relief."""
 
+from typing import Any
+
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
 from pcseg.core.cloud import Cloud
@@ -39,9 +42,26 @@ class TopView:
         self._top = _closed(_closed(top.reshape(self._shape)))
         self._light = _light(np.append(cloud.xyz[:, 2], np.nan)[self._top] / self._cell)
 
-    def place(self, x: float, y: float) -> tuple[float, float]:
-        """Where a point of the scan is in the pictures."""
+    def place(self, x: Any, y: Any) -> tuple[Any, Any]:
+        """Where a point of the scan, or each of many, is in the pictures."""
         return (x - self._corner[0]) / self.pixel_size, (self._corner[1] - y) / self.pixel_size
+
+    def densities(self, weights: np.ndarray) -> np.ndarray:
+        """For each cell, the weight of the points to a m2 of the 3 x 3 cells around it."""
+        sums = np.bincount(self._cells, weights[self._rows], self._top.size).reshape(self._shape)
+        sums, seen = (
+            sliding_window_view(np.pad(image, 1), (3, 3)).sum(axis=(2, 3))
+            for image in (sums, self._top >= 0)
+        )
+        return sums / np.maximum(seen, 1) / self._cell**2
+
+    def without_voids(self, image: Image.Image) -> Image.Image:
+        """Blank where there are no points."""
+        mask = Image.fromarray(self._top >= 0).resize(image.size)
+        return Image.composite(image, Image.new(image.mode, image.size, "white"), mask)
+
+    def of_cells(self, colours: np.ndarray) -> Image.Image:
+        return self._image(colours, np.ones(self._shape))
 
     def of_colours(self, colours: np.ndarray) -> Image.Image:
         """Each place takes the colour of its highest point."""

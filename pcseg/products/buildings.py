@@ -33,9 +33,8 @@ def write_buildings(path: Path, lists: Iterable[Path], frame: Frame) -> int:
     found = _merged(sorted(rows.values(), key=lambda row: -row[1].area))
     found.sort(key=lambda own: own.outline.bounds)
     areas, heights, points = np.reshape([own[1:] for own in found], (-1, 3)).T
-    unit = 1 if frame.centre else frame.reference.xy.metres
     columns = {
-        "area": (areas / unit**2).round(2),
+        "area": (areas / frame.area_unit[1]).round(2),
         "height": (heights / frame.reference.z.metres).round(2),
         "points": points.astype(np.int64),
     }

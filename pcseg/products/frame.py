@@ -11,7 +11,7 @@ from pcseg.core.cloud import Cloud
 from pcseg.io import Scan
 from pcseg.io.crs import Reference
 from pcseg.io.crs.centres import Centre
-from pcseg.io.crs.reference import DEGREE
+from pcseg.io.crs.reference import DEGREE, FOOT, US_FOOT
 from pcseg.io.crs.wkt import identify
 from pcseg.products.crs import crs_of
 
@@ -44,6 +44,12 @@ class Frame:
             return np.full(2, self.reference.xy.metres)
         origin, *steps = self.to_own(np.array([[0.0, 0], [-1, 0], [0, 1]]))
         return 1 / np.linalg.norm(steps - origin, axis=1)
+
+    @property
+    def area_unit(self) -> tuple[str, float]:
+        """Its name, and the m2 in it. It is the square foot for a scan in feet."""
+        unit = self.reference.xy
+        return ("ft2", unit.metres**2) if unit in (FOOT, US_FOOT) else ("m2", 1)
 
     def to_own(self, xy: np.ndarray) -> np.ndarray:
         reference = self.reference

@@ -12,7 +12,7 @@ from rasterio.windows import Window
 
 from pcseg.io.faults import Fault, reading
 from pcseg.products.frame import Frame
-from pcseg.products.grid import part_of, shape_of
+from pcseg.products.grid import enclosing_box, part_of, shape_of
 from pcseg.scene.blocks import Box
 
 NO_HEIGHT = -9999
@@ -76,8 +76,7 @@ def sheet_of(path: Path) -> Sheet:
 
 def mosaic(name: str, sheets: Sequence[tuple[Path, Sheet]], frame: Frame) -> bytes:
     """A VRT of these rasters, whose paths start at its own folder."""
-    corners = np.reshape([sheet.box for _, sheet in sheets], (-1, 2, 2))
-    box = Box(*corners[:, 0].min(axis=0).tolist(), *corners[:, 1].max(axis=0).tolist())
+    box = enclosing_box([sheet.box for _, sheet in sheets])
     whole, (width, height) = Sheet(box, sheets[0][1].resolution), map(str, shape_of(box))
     kind, nothing = ("Byte", "0") if name == "hillshade" else ("Float32", str(NO_HEIGHT))
     root = Element("VRTDataset", rasterXSize=width, rasterYSize=height)

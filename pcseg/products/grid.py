@@ -4,7 +4,7 @@ A `Box` here counts pixels. Images are indexed by x and then by y, as the scene'
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -66,6 +66,16 @@ class Grid(NamedTuple):
                 pending += [(x + i, y + j, side) for i in (side, 0) for j in (side, 0)]
             else:
                 yield tile
+
+    def clipped_tiles(self, boxes: Sequence[Box], scene: Blocks) -> Iterator[Box]:
+        """No larger than the boxes need."""
+        for tile in self.tiles(boxes, scene):
+            if shared := [tile.within(box) for box in boxes if tile.meets(box)]:
+                yield enclosing_box(shared)
+
+
+def enclosing_box(boxes: Sequence[Box]) -> Box:
+    return Box(*np.min(boxes, 0)[:2].tolist(), *np.max(boxes, 0)[2:].tolist())
 
 
 def shape_of(box: Box) -> tuple[int, int]:

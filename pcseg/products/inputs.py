@@ -12,7 +12,7 @@ from pcseg.io import ReadOptions, open_labelled
 from pcseg.io.faults import reading as reading_errors
 from pcseg.products.frame import Frame
 from pcseg.survey import manifest
-from pcseg.survey.remarks import Remarks
+from pcseg.survey.remarks import tell_once
 from pcseg.survey.workers import Workers
 
 
@@ -38,15 +38,15 @@ def look_at(
     sources: Collection[Path], reading: ReadOptions, workers: Workers, progress: Progress
 ) -> Inputs:
     """Raises if none can be used, or if they cannot share a map."""
-    inputs, remarks = Inputs(), Remarks(len(sources))
+    inputs, notes = Inputs(), []
     for path, header in sorted(workers.map(partial(_header, reading), {p: p for p in sources})):
         if isinstance(header, PcsegError):
             inputs.failed[path] = str(header)
         elif header.points:
             inputs.headers[path] = header
-            remarks.add(path, header.notes)
+            notes += [f"{path}: {note}" for note in header.notes]
         else:
-            remarks.add(path, ["no points, so no outputs"])
+            notes.append(f"{path}: left out, because it holds no points")
     if not inputs.headers:
         empty = f"{next(iter(sources))}: holds no points. Name a labelled scan."
         raise PcsegError(next(iter(inputs.failed.values()), empty))
@@ -57,7 +57,7 @@ def look_at(
             f"{one} and {other} differ in their CRS or units, so they cannot share a map. "
             "Run them apart or, if one is wrong about that, give the right --crs."
         )
-    remarks.tell(progress)
+    tell_once(notes, len(sources), progress)
     if inputs.frame.reference.definition and not inputs.frame.crs:
         progress.note("The CRS cannot be understood, so the outputs have none; --crs sets one")
     return inputs

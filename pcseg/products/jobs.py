@@ -134,10 +134,7 @@ def _tiles(
         images = raster_tile(scene, cover, grid, names, box)
         return {name: scene.store.spill.put(image) for name, image in images.items()}
 
-    tiles = []
-    for tile in grid.tiles(boxes, scene.store):
-        if shared := [tile.within(box) for box in boxes if tile.meets(box)]:
-            tiles.append(Box(*np.min(shared, 0)[:2].tolist(), *np.max(shared, 0)[2:].tolist()))
+    tiles = list(grid.clipped_tiles(boxes, scene.store))
     with notes.stage("Rasters", len(tiles)) as advance:
         for tile, images in zip(tiles, map_ahead(make, tiles, threads), strict=True):
             advance(1)

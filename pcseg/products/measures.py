@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from pcseg.core.cloud import joined_bounds
+from pcseg.core.errors import PcsegError
 from pcseg.core.progress import Progress
 from pcseg.products.terrain import WIDEST_GAP
 from pcseg.scene.blocks import Blocks, Box
@@ -14,6 +15,11 @@ from pcseg.scene.part import Part
 from pcseg.scene.store import Store
 
 _STRAY_SHARE = 0.01  # of the points, on each side
+
+
+def check_any_placed(path: Path, parts: Sequence[Part]) -> None:
+    if not any(part.index().size for part in parts):
+        raise PcsegError(f"{path}: holds only noise and withheld points. Leave it out.")
 
 
 def extent_of(

@@ -16,7 +16,7 @@ from pcseg.io import ReadOptions, open_scan
 from pcseg.model.roles import TERRAIN, role_of
 from pcseg.prediction.reach import Reach
 from pcseg.products.frame import Frame
-from pcseg.products.measures import extent_of, spacing_of
+from pcseg.products.measures import check_any_placed, extent_of, spacing_of
 from pcseg.products.terrain import WIDEST_GAP
 from pcseg.scene.part import BYTES_PER_POINT, Part
 from pcseg.scene.screening import store_parts
@@ -63,8 +63,7 @@ def read_scenes(
         with open_scan(path, reading, spill) as scan, progress.stage("Reading", scan.count) as tell:
             spill.expect(scan.count * BYTES_PER_POINT)
             own = list(scan.map_parts(lambda cloud: pack(path, cloud), threads, tell))
-        if not any(part.index().size for part in own):
-            raise PcsegError(f"{path}: holds only noise and withheld points. Leave it out.")
+        check_any_placed(path, own)
         return own
 
     parts: dict[Path, list[Part]] = {}

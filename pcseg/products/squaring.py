@@ -13,7 +13,10 @@ def squared(outlines: Sequence[shapely.Polygon], tolerance: float) -> list[shape
     if not outlines:
         return []
     rings, owners = shapely.get_rings(outlines, return_index=True)
-    traced, plain = _corners(rings), _corners(shapely.simplify(rings, tolerance, preserve_topology=False))
+    traced, plain = (
+        _corners(rings),
+        _corners(shapely.simplify(rings, tolerance, preserve_topology=False)),
+    )
     corners, numbers = walled_rings(*traced, *plain, _starts(owners, len(outlines)), tolerance)
     rings = shapely.linearrings(corners.view(float).reshape(-1, 2), indices=numbers)
     shapes = shapely.polygons(rings, indices=owners)

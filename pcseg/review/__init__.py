@@ -1,1 +1,1 @@
-"""Looking at labelled scans."""
+"""Looking at labels, and finding the places where they are wrong."""

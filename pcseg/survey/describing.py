@@ -1,68 +1,101 @@
-"""What a scan or a model holds, in words."""
+"""What a scan, a delivery of scans or a model holds, in words."""
 
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from pcseg.core import asprs
+from pcseg.core.cloud import joined_bounds
 from pcseg.core.errors import PcsegError
 from pcseg.core.progress import Progress
-from pcseg.io import ReadOptions, open_scan
-from pcseg.io.census import Census
-from pcseg.io.faults import UnclearCoordinates
+from pcseg.io import ReadOptions
 from pcseg.model.card import Card
 from pcseg.model.finding import find_model
 from pcseg.runtime.loading import read_model
-from pcseg.scene.measures import measure
+from pcseg.survey.inventory import Inventory, take_inventory
+from pcseg.survey.labelled import find_labelled
+from pcseg.survey.planning import in_shared_metres
+from pcseg.survey.remarks import tell_once
+from pcseg.survey.workers import Here
 
-_SAMPLE_POINTS = 200_000
-_IN_METRES = ("Extent", "Density")
+Table = tuple[list[str], list[list[str]]]  # the titles and the rows
 
 
 @dataclass(frozen=True)
 class Description:
     facts: dict[str, str]
-    headers: list[str]
-    classes: list[list[str]]
+    tables: list[Table]
+    files: int = 1
+    failed: dict[Path, str] = field(default_factory=dict)
 
 
-def describe(path: Path, reading: ReadOptions, progress: Progress) -> Description:
-    model = find_model(path)
-    if model.suffix.lower() == ".onnx" and (model.is_file() or model == path):
+def describe(inputs: Sequence[Path], reading: ReadOptions, progress: Progress) -> Description:
+    """A bad file does not stop the others. If all are bad, it raises."""
+    path, model = inputs[0], find_model(inputs[0])
+    if len(inputs) == 1 and model.suffix.lower() == ".onnx" and (model.is_file() or model == path):
         return _describe_card(read_model(path).card)
     if path.suffix.lower() == ".pt":
         raise PcsegError(f"{path} is a checkpoint. Its card is in the model.onnx beside it.")
-    try:
-        return _describe_scan(path, reading, progress)
-    except UnclearCoordinates as error:  # a user who was refused comes here to see why
-        progress.note(str(error))
-    described = _describe_scan(path, replace(reading, units="m"), progress)
-    facts = {name: fact for name, fact in described.facts.items() if name not in _IN_METRES}
-    return replace(described, facts=facts | {"units": "unclear"})
+    sources, workers = find_labelled(inputs), Here(None)
+    reading = in_shared_metres(sources, reading, workers, progress)
+    with progress.stage("Reading", len(sources)) as advance:
+        outcomes = sorted(
+            workers.map(partial(take_inventory, reading, advance), {s: s for s in sources})
+        )
+    scans = {path: own for path, own in outcomes if not isinstance(own, PcsegError)}
+    failed = {path: str(own) for path, own in outcomes if path not in scans}
+    if not scans:
+        raise PcsegError(next(iter(failed.values())))
+    tell_once((note for own in scans.values() for note in own.notes), len(scans), progress)
+    facts, tables = _facts(list(scans.values())), [_classes(scans.values())]
+    if len(sources) > 1:
+        facts, tables = {"Files": f"{len(scans):,}", **facts}, [_files(scans), *tables]
+    return Description(facts, tables, len(sources), failed)
 
 
-def _describe_scan(path: Path, reading: ReadOptions, progress: Progress) -> Description:
-    with open_scan(path, reading) as scan, progress.stage("Reading", scan.count) as advance:
-        census = Census.of(scan, _SAMPLE_POINTS, None, advance)
-        facts = {"Points": f"{scan.count:,}", **_measures(census, scan.count), **scan.describe()}
-    classes = [
-        [asprs.name_of(code, asprs=scan.asprs), str(code), f"{n:,}", f"{n / scan.count:.1%}"]
-        for code, n in sorted(census.codes.items())
-        if scan.has_labels
+def _facts(scans: Sequence[Inventory]) -> dict[str, str]:
+    facts = {"Points": f"{sum(own.points for own in scans):,}"}
+    if measured := [own for own in scans if own.density]:
+        if len({own.frame for own in measured}) == 1:
+            facts["Extent"] = _extent(joined_bounds(own.bounds for own in measured)) + " m"
+        densities = sorted(own.density for own in measured)
+        span = " to ".join(dict.fromkeys(f"{own:,g}" for own in (densities[0], densities[-1])))
+        facts["Density"] = f"{span} points/m2"
+    for name in scans[0].facts:
+        values = Counter(own.facts[name] for own in scans).most_common()
+        counted = (f"{value} ({count:,} of the files)" for value, count in values)
+        facts[name] = "\n".join(counted) if len(values) > 1 else values[0][0]
+    return facts
+
+
+def _classes(scans: Collection[Inventory]) -> Table:
+    totals = sum((own.classes for own in scans), Counter[tuple[int, bool]]())
+    rows = [
+        [asprs.name_of(code, asprs=las), str(code), f"{n:,}", f"{n / totals.total():.1%}"]
+        for (code, las), n in sorted(totals.items())
     ]
-    for note in scan.notes:
-        progress.note(f"{path}: {note}")
-    return Description(facts, ["Class", "Code", "Points", "Share"], classes)
+    return ["Class", "Code", "Points", "Share"], rows
 
 
-def _measures(census: Census, count: int) -> dict[str, str]:
-    if not (density := measure(census.sample, count).density):
-        return {}
-    return {
-        "Extent": " x ".join(f"{span:,.1f}" for span in np.ptp(census.bounds, axis=0)) + " m",
-        "Density": f"{density:,g} points/m2",
-    }
+def _files(scans: Mapping[Path, Inventory]) -> Table:
+    def cells(own: Inventory) -> list[str]:
+        measures = [_extent(own.bounds), f"{own.density:,g}"] if own.density else ["-", "-"]
+        return [
+            f"{own.points:,}",
+            *measures,
+            ",".join(str(code) for code, _ in sorted(own.classes)),
+        ]
+
+    rows = [[str(path), *cells(own)] for path, own in scans.items()]
+    return ["File", "Points", "Extent, m", "Points/m2", "Codes"], rows
+
+
+def _extent(bounds: np.ndarray) -> str:
+    return " x ".join(f"{span:,.1f}" for span in np.ptp(bounds, axis=0))
 
 
 def _describe_card(card: Card) -> Description:
@@ -85,4 +118,4 @@ def _describe_card(card: Card) -> Description:
         ]
         for c in card.classes
     ]
-    return Description(facts, ["Class", "Role", "Codes", "Split at heights"], classes)
+    return Description(facts, [(["Class", "Role", "Codes", "Split at heights"], classes)])

@@ -1,6 +1,7 @@
 """What a worker does for a survey, here or on another machine."""
 
 import hashlib
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -11,7 +12,7 @@ from typing import NamedTuple, Self
 
 from pcseg.core.errors import PcsegError
 from pcseg.core.paths import StrPath
-from pcseg.core.progress import Advance, Notes
+from pcseg.core.progress import Advance, Notes, Progress
 from pcseg.core.safe import check_new
 from pcseg.io import ReadOptions, open_scan
 from pcseg.io.faults import reading as reading_errors
@@ -37,6 +38,10 @@ class _Model(NamedTuple):
     digest: str
     backend: str
 
+    @property
+    def path(self) -> Path:
+        return SHIPPED[self.name] if isinstance(self.name, str) else self.name
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -55,6 +60,8 @@ class Settings:
         reading: ReadOptions,
         overwrite: bool,
     ) -> Self:
+        if not (model is None or isinstance(model, str | os.PathLike)):
+            raise PcsegError("Give a survey's model as a path, which each worker can load.")
         with reading_errors(path := find_model(model)):
             digest = hashlib.sha256(path.read_bytes()).hexdigest()
         plain = replace(
@@ -65,12 +72,22 @@ class Settings:
         return cls(_Model(name, digest, backend), options, reading, overwrite, recipe)
 
 
+def card_of(settings: Settings, progress: Progress, *, remote: bool) -> Card:
+    """Tells the remarks on the back end."""
+    if remote:  # whose workers may have a GPU that this machine lacks
+        progress.note("Back end: as each worker chooses")
+        return load_model(settings.model.path, "cpu").card
+    runner, notes = loaded(settings.model)
+    for note in notes:
+        progress.note(note)
+    return runner.card
+
+
 @lru_cache(1)
 def loaded(model: _Model) -> tuple[Runner, list[str]]:
     """And the remarks on its back end."""
     notes = Notes()
-    path = SHIPPED[model.name] if isinstance(model.name, str) else model.name
-    return load_model(path, model.backend, notes), notes.messages
+    return load_model(model.path, model.backend, notes), notes.messages
 
 
 def check_file(settings: Settings, card: Card, job: tuple[Path, Path], threads: int | None) -> None:

@@ -1,22 +1,20 @@
 """Remarks on many files, each made once."""
 
 from collections.abc import Iterable
-from pathlib import Path
 
 from pcseg.core.progress import Progress
 
 
-class Remarks:
-    def __init__(self, files: int) -> None:
-        self._files = files
-        self._paths: dict[str, list[Path]] = {}
-
-    def add(self, path: Path, remarks: Iterable[str]) -> None:
-        for remark in remarks:
-            self._paths.setdefault(remark.removeprefix(f"{path}: "), []).append(path)
-
-    def tell(self, progress: Progress) -> None:
-        for remark, (first, *others) in self._paths.items():
-            subject = f"{first} and {len(others):,} more" if others else first
-            is_general = others and len(others) + 1 == self._files
-            progress.note(f"{f'All {self._files:,} files' if is_general else subject}: {remark}")
+def tell_once(notes: Iterable[str], files: int, progress: Progress) -> None:
+    """Each note starts with its file's path and a colon. `files` is the number of all."""
+    subjects: dict[str, list[str]] = {}
+    for note in notes:
+        subject, _, remark = note.partition(": ")
+        subjects.setdefault(remark, []).append(subject)
+    for remark, (subject, *others) in subjects.items():
+        if others:
+            is_general = len(others) + 1 == files
+            subject = (
+                f"All {files:,} files" if is_general else f"{subject} and {len(others):,} more"
+            )
+        progress.note(f"{subject}: {remark}")

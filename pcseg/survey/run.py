@@ -1,6 +1,5 @@
 """Labelling files and folders as one survey."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -16,10 +15,10 @@ from pcseg.prediction.options import Options
 from pcseg.prediction.outputs import pair_with_outputs
 from pcseg.prediction.reading import scan_view
 from pcseg.prediction.writing import Prediction
-from pcseg.runtime.loading import load_model
 from pcseg.survey import manifest
-from pcseg.survey.jobs import Settings, check_file, label_group, loaded
+from pcseg.survey.jobs import Settings, card_of, check_file, label_group
 from pcseg.survey.planning import groups, in_shared_metres
+from pcseg.survey.remarks import tell_once
 from pcseg.survey.workers import Workers, open_workers
 
 
@@ -49,16 +48,8 @@ def predict_survey(
 
     A bad file is listed in the result, and does not stop the others.
     """
-    if not (model is None or isinstance(model, str | os.PathLike)):
-        raise PcsegError("Give a survey's model as a path, which each worker can load.")
     settings = Settings.of(model, backend, options, reading, overwrite)
-    if scheduler:  # whose workers may have a GPU that this machine lacks
-        runner, notes = load_model(model, "cpu"), ["Back end: as each worker chooses"]
-    else:
-        runner, notes = loaded(settings.model)
-    for note in notes:
-        progress.note(note)
-    check_options(card := runner.card, options)
+    check_options(card := card_of(settings, progress, remote=bool(scheduler)), options)
     settings = replace(settings, reading=reading.for_model(card))
     targets = dict(pair_with_outputs(manifest.without_outputs(as_paths(inputs)), output))
     if scheduler:
@@ -118,6 +109,5 @@ def _label(
             if isinstance(result, PcsegError):
                 result = dict.fromkeys(wanted, result), []
             outcomes, notes = result
-            for note in notes:
-                progress.note(note)
+            tell_once(notes, len(targets), progress)
             yield from ((source, outcomes[source]) for source in wanted)
