@@ -33,6 +33,7 @@ class Pasting(Strict):
     thickets: Share = 0
     water: Share = 0
     wires: Share = 0
+    yards: Share = 0
 
 
 class Config(ClassMap):

@@ -10,7 +10,7 @@ from pcseg.training.augment import augment
 from pcseg.training.batches import _weights
 from pcseg.training.crop import Crop
 from pcseg.training.pasting.buildings import with_buildings
-from pcseg.training.pasting.covers import with_light_roof, with_thicket
+from pcseg.training.pasting.covers import with_light_roof, with_thicket, with_yard
 from pcseg.training.pasting.earthworks import with_earthworks
 from pcseg.training.pasting.halls import with_hall
 from pcseg.training.pasting.water import with_channel
@@ -85,12 +85,17 @@ def test_water_is_level_and_low_and_a_bridge_keeps_the_height_of_the_land(field)
 
 
 @few
-@given(rngs, st.sampled_from([with_light_roof, with_thicket]))
+@given(rngs, st.sampled_from([with_light_roof, with_thicket, with_yard]))
 def test_a_cover_stands_above_the_ground_which_stays(field, rng, cover):
     covered = cover(field, SETS, rng)
     np.testing.assert_allclose(above_the_slope(covered, "ground"), 0, atol=1e-9)
     heights = [above_the_slope(covered, role) for role in ("other", "vegetation", "building")]
-    assert np.concatenate(heights).min() > 0.2
+    assert (np.concatenate(heights) > 0.2).all()
+
+
+def test_a_yard_holds_things_no_taller_than_a_trailer(field):
+    yards = [with_yard(field, SETS, np.random.default_rng(seed)) for seed in range(10)]
+    assert 2 < np.concatenate([above_the_slope(yard, "other") for yard in yards]).max() < 4.5
 
 
 def test_pasted_buildings_stand_on_the_ground_and_hide_it(crop):

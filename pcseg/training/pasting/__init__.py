@@ -10,7 +10,7 @@ from pcseg.model.roles import Role
 from pcseg.training.crop import Crop
 from pcseg.training.labels import Allowed, RoleSets
 from pcseg.training.pasting.buildings import with_buildings
-from pcseg.training.pasting.covers import with_light_roof, with_thicket
+from pcseg.training.pasting.covers import with_light_roof, with_thicket, with_yard
 from pcseg.training.pasting.earthworks import with_earthworks
 from pcseg.training.pasting.halls import with_hall
 from pcseg.training.pasting.water import with_channel
@@ -22,6 +22,7 @@ _NEEDS: dict[str, tuple[Role, ...]] = {
     "light_roofs": ("ground", "building"),
     "thickets": ("ground", "vegetation"),
     "water": ("ground",),
+    "yards": ("ground", "other"),
 }
 
 
@@ -57,6 +58,8 @@ def paste(
         crop = with_light_roof(crop, sets, rng)
     elif drawn(shares.thickets):
         crop = with_thicket(crop, sets, rng)
+    elif drawn(shares.yards):
+        crop = with_yard(crop, sets, rng)
     elif drawn(shares.buildings) and (buildings := donor()):
         crop = with_buildings(crop, buildings, sets["building"], rng)
     if drawn(shares.wires):

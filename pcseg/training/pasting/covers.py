@@ -6,6 +6,7 @@ import numpy as np
 
 from pcseg.training.crop import Crop
 from pcseg.training.labels import RoleSets
+from pcseg.training.pasting.bumps import bumps
 
 
 def with_light_roof(crop: Crop, sets: RoleSets, rng: np.random.Generator) -> Crop:
@@ -42,22 +43,50 @@ def with_thicket(crop: Crop, sets: RoleSets, rng: np.random.Generator) -> Crop:
     count, passed = len(along), rng.choice([0, 0.02, 0.2]) * rng.random()
     if kind == "crop":
         height, roughness = rng.uniform(0.5, 2.6), rng.uniform(0.04, 0.2)
-        heights = height * (1 + rng.uniform(0, 0.15) * _bumps(along, across, 8, rng))
+        heights = height * (1 + rng.uniform(0, 0.15) * bumps(along, across, 8, rng))
         inside &= across % rng.uniform(10, 300) > 0.6  # tramlines
     elif kind == "hedges":
         width, roughness = rng.uniform(0.8, 4.5), rng.uniform(0.08, 0.35)
         onto = np.minimum(along % rng.uniform(15, 60), across % rng.uniform(12, 40)) / width
         inside &= onto < 1
         shoulders = 1 - rng.uniform(0, 0.35) * (2 * onto - 1).clip(-1, 1) ** 4
-        heights = rng.uniform(1.2, 5) * shoulders * (1 + 0.08 * _bumps(along, across, 5, rng))
+        heights = rng.uniform(1.2, 5) * shoulders * (1 + 0.08 * bumps(along, across, 5, rng))
     else:
         height, roughness = rng.uniform(6, 35), rng.uniform(0.1, 0.8)
-        crowns = np.abs(_bumps(along, across, rng.uniform(3, 10), rng)) * rng.uniform(0.6, 3.5)
-        heights = height * (1 + 0.12 * _bumps(along, across, 25, rng)) + crowns
-        inside &= _bumps(along, across, 30, rng) > -rng.uniform(0.3, 3)
+        crowns = np.abs(bumps(along, across, rng.uniform(3, 10), rng)) * rng.uniform(0.6, 3.5)
+        heights = height * (1 + 0.12 * bumps(along, across, 25, rng)) + crowns
+        inside &= bumps(along, across, 30, rng) > -rng.uniform(0.3, 3)
     depths = rng.exponential(rng.uniform(0, 1) * roughness, count)
     heights = np.maximum(heights + rng.normal(0, roughness, count) - depths, 0.25)
     return _covered(crop, inside, 1, heights, passed, sets["vegetation"], sets, rng)
+
+
+def with_yard(crop: Crop, sets: RoleSets, rng: np.random.Generator) -> Crop:
+    """Rows of parked cars or trailers, or of silage under foil."""
+    along, across, inside = _plot(crop, rng, 8, 35)
+    if (draw := rng.random()) < 0.45:  # rounder at the shoulders than a heap can rest
+        width, length = 3.5 * 4 ** rng.random(), rng.uniform(12, 55)
+        height, bluntness = rng.uniform(1.2, 1.8 + width / 7), rng.uniform(2, 4)
+        bay, row = width + rng.uniform(0.5, 8), length + rng.uniform(5, 60)
+    elif draw < 0.85:
+        width, length, height, bluntness = 1.9, *rng.uniform([4, 1.4, 4], [5.2, 2, 8])
+        bay, row = rng.uniform(2.4, 3.2), rng.uniform(5.5, 12)
+    else:
+        width, length, height, bluntness = 2.5, rng.uniform(6, 16), rng.uniform(2.5, 4), 40
+        bay, row = rng.uniform(3.2, 5), length + rng.uniform(2, 20)
+    (bays, aside), (rows, onward) = np.divmod(across, bay), np.divmod(along, row)
+    taken = rng.random(97) < rng.uniform(0.3, 0.9)
+    shoulder = min(length / 2, max(width / 2, 2))
+    from_middle = (
+        np.abs(aside / width * 2 - 1),
+        (np.abs(onward - length / 2) - length / 2) / shoulder + 1,
+    )
+    fullness = 1 - sum(part.clip(0, 1) ** bluntness for part in from_middle)
+    returned = (fullness > 0) & taken[(bays + 31 * rows).astype(int) % len(taken)]
+    heights = 0.25 + (height - 0.25) * fullness.clip(0) ** 0.5 * (
+        1 + 0.03 * bumps(along, across, 4, rng)
+    )
+    return _covered(crop, inside, returned, heights, 0, sets["other"], sets, rng)
 
 
 def _plot(
@@ -67,12 +96,6 @@ def _plot(
     halves = rng.uniform(least, most, (2, 1))
     plan = crop.turned_plan(rng) - rng.uniform(-0.9, 0.9, (2, 1)) * halves
     return plan[0], plan[1], (np.abs(plan) < halves).all(axis=0)
-
-
-def _bumps(x: np.ndarray, y: np.ndarray, size: float, rng: np.random.Generator) -> np.ndarray:
-    """Of about unit variance, and about `size` metres across."""
-    waves = rng.normal(0, 2 / size, (6, 2)).astype(np.float32) @ np.array([x, y], np.float32)
-    return np.sin(waves + rng.uniform(0, 7, (6, 1)).astype(np.float32)).sum(axis=0) / 3**0.5
 
 
 def _covered(

@@ -3,6 +3,7 @@
 import numpy as np
 
 from pcseg.training.crop import Crop
+from pcseg.training.pasting.bumps import bumps
 
 _REACH_PER_WORK = 35  # metres
 
@@ -31,12 +32,15 @@ def _earthwork(along: np.ndarray, across: np.ndarray, rng: np.random.Generator) 
     across = across + rng.uniform(0, 14) * np.sin(along / rng.uniform(20, 90))
     if rng.random() < 0.5:  # rock, not a made slope
         across += rng.uniform(0, 2) * np.sin(along / rng.uniform(2, 8) + np.sin(across / 5))
-    return kind(along, across, rng) * sign
+    heights = kind(along, across, rng)
+    if kind in (_embankment, _knoll) and rng.random() < 0.4:  # tipped spoil
+        heights += np.minimum(heights, 4) * rng.uniform(0, 0.15) * bumps(along, across, 5, rng)
+    return heights * sign
 
 
 def _embankment(along: np.ndarray, across: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     height = rng.uniform(1.2, 3.5) ** 2 * (1 + 0.5 * np.sin(along / rng.uniform(40, 200)))
-    flank = (np.abs(across) - rng.uniform(1, 14)) * 0.45 * 6 ** rng.random() ** 1.5
+    flank = (np.abs(across) - 14 * rng.random() ** 1.5) * 0.45 * 6 ** rng.random() ** 1.5
     return np.clip(height - flank, 0, height) * (1 + np.tanh(across / 10) * rng.normal(0, 0.15))
 
 

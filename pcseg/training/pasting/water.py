@@ -6,6 +6,7 @@ import numpy as np
 
 from pcseg.training.crop import Crop, Relief
 from pcseg.training.labels import RoleSets
+from pcseg.training.pasting.bumps import bumps
 
 _SHALLOWEST_SPAN = 0.4  # metres under a deck, where the bridge begins
 
@@ -31,6 +32,10 @@ def with_channel(crop: Crop, sets: RoleSets, rng: np.random.Generator) -> Crop:
     land = np.where(ground, z, relief.floor[relief.pixels(crop.cloud.xyz)])
     depth, slope = 0.4 + 9 * rng.random() ** 2, 0.3 * 20 ** rng.random() ** 1.5
     bank = np.maximum(inland, 0) * slope
+    if rng.random() < 0.3:  # a flood plain or a bar, barely above the water
+        plain = rng.uniform(2, 20) * (1 + bumps(along, across, 40, rng)).clip(0, 1)
+        marsh = rng.uniform(0.06, 0.4) * (1 + 0.3 * bumps(along, across, 4, rng)).clip(0.3)
+        bank = np.minimum(bank, marsh + np.maximum(inland - plain, 0) * slope)
     if kind == "cutting":
         sunk = np.maximum(depth + 1 - bank, 0)
     else:
