@@ -100,7 +100,7 @@ def test_a_run_that_is_stopped_and_resumed_ends_with_the_same_weights(cli, folde
     def save_and_copy(run, path):
         save(run, path)
         if run.step == 3 and path.parent.name == "first":
-            shutil.copytree(path.parent, "stopped")
+            shutil.copytree(path.parent, "stopped", copy_function=shutil.copyfile)
 
     monkeypatch.setattr(Checkpoint, "save", save_and_copy)
     cli(*words, "first", *start)
@@ -233,7 +233,7 @@ def test_heights_are_above_the_class_whose_role_is_ground(cli, refused, village)
 )
 def test_a_mistake_gets_one_message(refused, folder, trained, village, words, config, named):
     for name in "tiles", "run":
-        shutil.copytree(folder / name, name)
+        shutil.copytree(folder / name, name, copy_function=shutil.copyfile)
     write_las(Path("blank.las"), village)
     Path("config.toml").write_text(config)
     assert named in refused("train", *words.split(), "--config", "config.toml")

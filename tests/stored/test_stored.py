@@ -59,7 +59,7 @@ def test_a_stored_checkpoint_exports_to_those_labels(run, tmp_path):
 def test_a_stored_run_resumes(run, tmp_path, monkeypatch):
     monkeypatch.setattr("pcseg.training.run.export", lambda *_, **__: None)
     before = Checkpoint.load(run / "checkpoint.pt")
-    shutil.copytree(run, tmp_path / "run")
+    shutil.copytree(run, tmp_path / "run", copy_function=shutil.copyfile)
     done = pcseg.train(data_of(run), tmp_path / "run", resume=True, max_steps=before.step + 2)
     after = Checkpoint.load(done.checkpoint)
     assert (after.step, after.card) == (before.step + 2, before.card)
