@@ -6,7 +6,7 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-from benchmarks import accuracy, commands, networks, predict, shapes
+from benchmarks import accuracy, commands, networks, predict, shapes, tuning
 
 
 def peers(data: Path, work: Path) -> None:
@@ -29,7 +29,8 @@ TABLES = {
     "threads": predict.threads,
     "seams": predict.seams,
     "commands": commands.commands,
-    "fine-tuning": commands.fine_tuning,
+    "fine-tuning": tuning.gains,
+    "forgetting": tuning.forgetting,
     "networks": networks.accuracy,
     "network-speed": networks.speed,
     "thinning": networks.density,

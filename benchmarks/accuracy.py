@@ -4,7 +4,7 @@ Each survey's `survey.toml` says what its codes may stand for, and what it is fi
 """
 
 import tomllib
-from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -60,6 +60,9 @@ class Labelled:
     def surely_not(self, names: set[str]) -> np.ndarray:
         return np.isin(self._true, [c for c, may in self._meanings.items() if not may & names])
 
+    def score(self, name: str) -> float:
+        return self.iou(name) if name in CODES else getattr(self, name)()
+
     def iou(self, name: str) -> float:
         names = TERRAIN if name == "ground" else {name}
         true, said = self.surely(names), self.said(names)
@@ -85,21 +88,24 @@ class Labelled:
         return 1e6 * sum((self.said({name}) & self.surely_not({name})).mean() for name in names)
 
 
-def accuracy(data: Path, work: Path) -> None:
-    header("Survey", *map(str.capitalize, COLUMNS))
-    model, scores = pcseg.load_model(), defaultdict(list)
+def survey_scores(data: Path, model: object) -> Iterator[tuple[str, dict[str, float]]]:
     for path in sorted(data.glob("validation/*/survey.toml")):
-        survey, own = tomllib.loads(path.read_text("utf-8")), {}
+        survey = tomllib.loads(path.read_text("utf-8"))
         if wanted := ["kappa"] if survey.get("kappa") else survey["score"]:
             files = [
                 Labelled(path.with_name(n), survey["labels"], model) for n in survey["sources"]
             ]
-            for name in wanted:
-                own[name] = np.mean(
-                    [f.iou(name) if name in CODES else getattr(f, name)() for f in files]
-                )
-                scores[name].append(own[name])
-            row(path.parent.name, *(f"{own[name]:.1f}" if name in own else "" for name in COLUMNS))
-    means = [np.mean(scores[name]) for name in COLUMNS]
+            yield (
+                path.parent.name,
+                {name: np.mean([f.score(name) for f in files]) for name in wanted},
+            )
+
+
+def accuracy(data: Path, work: Path) -> None:
+    header("Survey", *map(str.capitalize, COLUMNS))
+    surveys = dict(survey_scores(data, pcseg.load_model()))
+    for survey, own in surveys.items():
+        row(survey, *(f"{own[name]:.1f}" if name in own else "" for name in COLUMNS))
+    means = [np.mean([own[name] for own in surveys.values() if name in own]) for name in COLUMNS]
     row("Mean", *(f"{mean:.1f}" for mean in means))
     print(f"\nmIoU over ground, vegetation and building: {np.mean(means[:3]):.1f}")

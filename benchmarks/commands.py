@@ -1,13 +1,11 @@
-"""Start-up, the other commands, and fine-tuning."""
+"""Start-up, and the other commands."""
 
 import shutil
 import tempfile
 from pathlib import Path
 
 import laspy
-import numpy as np
 
-import pcseg as api
 from benchmarks.predict import mosaic, tile
 from benchmarks.timing import Cost, header, pcseg, row
 
@@ -39,19 +37,3 @@ def commands(data: Path, work: Path) -> None:
     words = "train", data / "train/fr_lidarhd", "--out", run, "--max-steps", 50
     report("`train`, 50 steps on 12 files", pcseg(*words))
     report("`export`", pcseg("export", run, "--overwrite"))
-
-
-def fine_tuning(data: Path, work: Path) -> None:
-    """Ten minutes on the west half of a survey, scored on the east half."""
-    scan = laspy.read(tile(data, "sparse town"))
-    west = np.array(scan.x) < np.median(scan.x)
-    scan[west].write(work / "west.laz")
-    scan[~west].write(work / "east.laz")
-    if not (run := work / "tuned").exists():
-        pcseg("train", work / "west.laz", "--from", "aerial", "--out", run, "--max-minutes", 10)
-    names = "ground", "vegetation", "building"
-    header("Model", *map(str.capitalize, names), "Accuracy")
-    for title, model in ("Shipped", None), ("Fine-tuned", run):
-        scores = api.evaluate(work / "east.laz", model=model)
-        ious = [scores.iou[scores.names.index(name)] for name in names]
-        row(title, *(f"{100 * value:.1f}" for value in (*ious, scores.accuracy)))

@@ -1,10 +1,13 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import pcseg
 from pcseg.cli import options
+
+if TYPE_CHECKING:
+    from pcseg.training.forgetting import Changes
 
 
 def command(
@@ -66,6 +69,25 @@ def command(
     )  # fmt: skip
     if not result.leader:
         return
-    if result.scores:
+    if result.changes:
+        _print_changes(result.changes)
+    elif result.scores:
         print_scores(result.scores)
     terminal.note(f"Wrote {result.checkpoint} and {result.model} after {result.steps:,} steps")
+
+
+def _print_changes(changes: "Changes") -> None:
+    from pcseg.cli.terminal import print_table
+    from pcseg.evaluation.metrics import percent
+
+    titled = {"Your held-out labels": changes.held_out, "Generated scenes": changes.generated}
+    for title, change in titled.items():
+        if change:
+            before, after = change
+            columns = zip(after.names, after.support, before.iou, after.iou, strict=True)
+            rows = [[name, f"{n:,}", *map(percent, ious)] for name, n, *ious in columns if n]
+            totals = f"{after.support.sum():,}", percent(before.accuracy), percent(after.accuracy)
+            print_table([title, "Count", "IoU before", "IoU after"], [*rows, ["accuracy", *totals]])
+            print()
+    if not changes.held_out:
+        print("The labels were too few to hold some out. Give --val to score on others.")

@@ -25,6 +25,9 @@ FORMAT_VERSION = 2
 TILE_POINTS = 500_000
 MOST_CLASSES = 64  # a set of classes is a 64-bit mask in training
 
+_FINEST_AIRBORNE_GRID = 0.4  # metres
+_DENSEST_AIRBORNE = 100  # points per m2
+
 Task = Literal["segment", "classify"]  # a class for each point, or one for a whole cloud
 Code = Annotated[int, Field(ge=0, lt=2**31)]
 GridSize = Annotated[float, Field(ge=0.001, le=100)]
@@ -122,6 +125,11 @@ class Card(Strict):
     def input_widths(self) -> tuple[int, int]:
         """How many features a cell has, and how many a point has."""
         return SHAPE_COLUMNS + self.feature_columns, OFFSET_COLUMNS + self.feature_columns
+
+    @property
+    def is_airborne(self) -> bool:
+        sparse = self.domain is not None and self.domain.least_density <= _DENSEST_AIRBORNE
+        return sparse and self.grid_size >= _FINEST_AIRBORNE_GRID
 
     def classes_of(self, *roles: Role) -> list[int]:
         """The numbers of the classes that have one of these roles."""

@@ -31,6 +31,12 @@ def build_network(card: Card) -> Network:
     return _network_type(card.task, card.architecture)(problem, settings)
 
 
+def _with_weights(card: Card, weights: dict[str, torch.Tensor]) -> Network:
+    network = build_network(card)
+    network.load_state_dict(weights)
+    return network
+
+
 def _network_type(task: Task, architecture: str) -> type[Network]:
     networks = pcseg_models.CLASSIFIERS if task == "classify" else pcseg_models.ARCHITECTURES
     if architecture not in networks:
@@ -51,6 +57,7 @@ class Checkpoint:
     minutes: float = 0
     optimisers: list[dict[str, Any]] = field(default_factory=list)
     history: list[dict[str, float]] = field(default_factory=list)  # the rows of the log
+    start: Network | None = None  # the weights that fine-tuning began with
 
     def save(self, path: Path) -> None:
         state = {
@@ -62,7 +69,7 @@ class Checkpoint:
             "minutes": self.minutes,
             "optimisers": self.optimisers,
             "history": self.history,
-        }
+        } | ({"start": self.start.state_dict()} if self.start else {})
         with atomic_write(path) as file:
             torch.save(state, file)
 
@@ -77,11 +84,11 @@ class Checkpoint:
             state = torch.load(path, map_location="cpu", weights_only=True)
             check_format(path, state["card"])
             card = Card.model_validate_json(state["card"])
-            network = build_network(card)
-            network.load_state_dict(state["network"])
+            network = _with_weights(card, state["network"])
+            start = _with_weights(card, state["start"]) if "start" in state else None
             config = Config.model_validate_json(state["config"])
             keys = "fingerprint", "step", "minutes", "optimisers", "history"
-            return cls(card, config, network, *(state[key] for key in keys))
+            return cls(card, config, network, *(state[key] for key in keys), start)
         except (PcsegError, ValidationError) as error:  # the archive is whole
             raise from_a_later_release(path) from error
         except Exception as error:  # PyTorch raises many kinds for a damaged file

@@ -41,10 +41,14 @@ class ClassMap(Strict):
         folders = [folder.name for folder in path.absolute().parents]
         return next((name for name in folders if name in self.surveys), folders[0])
 
+    def labels_of(self, survey: str) -> Meanings:
+        """The codes that are given a meaning outright."""
+        return self.labels | self.surveys.get(survey, SurveySettings()).labels
+
     def meanings(self, survey: str = "") -> Meanings:
         """The classes that each code may stand for in a survey."""
         own = {code: [c.name] for c in self.classes for code in c.codes}
-        meanings = own | self.labels | self.surveys.get(survey, SurveySettings()).labels
+        meanings = own | self.labels_of(survey)
         known = [point_class.name for point_class in self.classes]
         if unknown := {name for names in meanings.values() for name in names} - set(known):
             raise PcsegError(

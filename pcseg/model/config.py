@@ -57,6 +57,8 @@ class Config(ClassMap):
     twins_from: NonNegativeInt | None = None  # the step from which crops come in pairs
     generated_share: float = Field(default=0, ge=0, lt=1)
     pasting: Pasting = Pasting()
+    retain: bool = False  # whether the model of --from teaches what the labels leave open
+    rehearsal: float | None = Field(default=None, ge=0, lt=1)  # of crops, that it alone teaches
     held_out_share: float = Field(default=0.1, ge=0, le=0.5)
     seed: int = Field(default=0, ge=0, lt=2**31)
 

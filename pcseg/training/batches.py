@@ -26,7 +26,7 @@ Sample = tuple[list[Tile], np.ndarray]
 @dataclass(frozen=True)
 class Batch:
     inputs: dict[str, np.ndarray]
-    allowed: np.ndarray  # for each row of logits, which classes are right
+    allowed: np.ndarray  # for each row of logits, which classes are right; none if it is rehearsed
     weights: np.ndarray  # of each row in the loss
     twinned: bool  # the second half of the rows are the same points as the first, on another grid
 
@@ -50,7 +50,8 @@ class TrainingData(Protocol):
     def card_entries(self) -> dict[str, Any]:
         """What the data decides about a new card, besides the config."""
 
-    def dataset(self, card: Card, spill: Spill) -> Dataset: ...
+    def dataset(self, card: Card, spill: Spill, start: Runner | None) -> Dataset:
+        """`start` is the model that fine-tuning begins with."""
 
 
 def fill_batch(samples: Iterator[Sample], cells: int, classes: int) -> Batch:
@@ -70,4 +71,4 @@ def _weights(allowed: np.ndarray) -> np.ndarray:
     """A point weighs more if even the commonest of its classes is rare in the batch."""
     flags = np.ascontiguousarray(allowed.T)  # NumPy reduces a short last axis slowly
     commonest = (flags * flags.mean(axis=1, keepdims=True, dtype=np.float32)).max(axis=0)
-    return np.sqrt(_RARE / commonest).clip(1, _HEAVIEST)
+    return np.sqrt(_RARE / np.where(commonest, commonest, 1)).clip(1, _HEAVIEST)

@@ -7,10 +7,11 @@ import numpy as np
 
 from pcseg.core.errors import PcsegError
 from pcseg.core.fields import COLOURS, plain_name
+from pcseg.io import ReadOptions
 from pcseg.model.card import Card, Domain, InputField
 from pcseg.model.config import Config
 from pcseg.scene.fields import rescaling, usable_values
-from pcseg.training.classes import find_classes
+from pcseg.training.classes import extended_classes, find_classes
 from pcseg.training.dataset import LabelledScan
 
 # What sensors measure. Other fields, such as an object's number, may give the labels away.
@@ -28,7 +29,9 @@ _CROP_SIDE = 56  # cells
 _SLIVER = 0.01  # of the largest scan's points; a smaller one says nothing of the survey
 
 
-def choose(scans: Sequence[LabelledScan], config: Config, base: Card | None) -> Config:
+def choose(
+    scans: Sequence[LabelledScan], config: Config, base: Card | None, reading: ReadOptions
+) -> Config:
     """`base` is the model to fine-tune."""
     largest = max(scan.count for scan in scans)
     density, width = np.median([s.measures for s in scans if s.count >= _SLIVER * largest], axis=0)
@@ -43,8 +46,12 @@ def choose(scans: Sequence[LabelledScan], config: Config, base: Card | None) -> 
         "fields": inherited + found,
         "crop_cells": int(np.clip(crop_cells, 2_000, 6_000)),
     }
-    if not config.classes:
-        choices["classes"] = find_classes(scans, config, base.classes if base else [])
+    if not config.classes and base:
+        choices["classes"] = extended_classes(base.classes, scans, config, reading)
+        if choices["classes"] == base.classes:  # another sensor's fields would mislead it
+            choices["fields"] = inherited
+    elif not config.classes:
+        choices["classes"] = find_classes(scans, config)
     return config.completed(**choices)
 
 

@@ -57,10 +57,11 @@ class ClassificationData:
             or config.surveys
             or config.generated_share
             or config.fields
+            or config.retain
         ):
             raise PcsegError(
                 "To classify, the folders give the classes. Leave classes, labels, surveys, "
-                "fields and generated_share out of --config."
+                "fields, retain and generated_share out of --config."
             )
         self.config = config
         self._clouds = _read(paths, reading, threads, progress)
@@ -90,7 +91,7 @@ class ClassificationData:
             "margin": 0,
         }
 
-    def dataset(self, card: Card, spill: Spill) -> Dataset:
+    def dataset(self, card: Card, spill: Spill, start: Runner | None) -> Dataset:
         if (names := [point_class.name for point_class in card.classes]) != list(self._clouds):
             raise PcsegError(f"The run's classes are {', '.join(names)}. Give the same folders.")
         return Dataset(partial(self._batch, card), partial(_validate, self._unseen))

@@ -1,8 +1,9 @@
 """Labelled scans in a cache on disk, and the areas of them that are held out."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from pcseg.core.spill import Spill
 from pcseg.io import ReadOptions, open_labelled
 from pcseg.io.census import Census
 from pcseg.model.card import Card
-from pcseg.model.class_map import ClassMap
+from pcseg.model.config import Config
 from pcseg.scene.blocks import Box
 from pcseg.scene.measures import Measures, measure
 from pcseg.scene.part import BYTES_PER_POINT, Part
@@ -26,9 +27,6 @@ from pcseg.training.labels import Allowed
 
 _SAMPLE_POINTS = 4_000
 _CENTRES = 2_000  # candidate centres of crops in each scan
-_HELD_OUT_BLOCKS = 4  # along the side of an area
-_MOST_HELD_OUT_AREAS = 300
-_FEWEST_POINTS = 20
 
 
 @dataclass(frozen=True)
@@ -50,16 +48,21 @@ class Example:
     store: Store
     allowed: Allowed
     codes: Counter[int]  # the points of each
-    centres: Cloud  # for crops; the rarer a class, the likelier each of its points
     held_out: list[Box] = field(default_factory=list)
 
+    @cached_property
+    def centres(self) -> Cloud:
+        """For crops. The rarer a class, the likelier each of its points."""
+        parts = (part.placed() for part in self.store.parts)
+        return Cloud.concatenate([_centres(part, self.codes, self.allowed) for part in parts])
+
     def count_sets(self, box: Box | None = None) -> Counter[int]:
-        """The points of each set of classes, in the box or in all the scan."""
+        """The labelled points of each set of classes, in the box or in all the scan."""
         codes = count_codes(self.store.window(box).scene.cloud.codes) if box else self.codes
         counts = Counter[int]()
         for classes, count in zip(self.allowed(np.array([*codes])), codes.values(), strict=True):
-            counts[int(classes)] += count
-        return counts
+            counts[int(classes)] += count if self.allowed.is_label(classes) else 0
+        return +counts
 
     def is_held_out(self, xyz: np.ndarray) -> np.ndarray:
         if not self.held_out:
@@ -88,30 +91,28 @@ def survey_scans(
 def cache_scan(
     known: LabelledScan,
     card: Card,
-    class_map: ClassMap,
+    config: Config,
     reading: ReadOptions,
     spill: Spill,
     advance: Advance,
     threads: int | None = None,
 ) -> Example:
-    meanings = class_map.meanings(survey := class_map.survey_of(known.path))
-    allowed = Allowed(card.classes, meanings)
+    meanings = config.meanings(survey := config.survey_of(known.path))
+    allowed = Allowed(card.classes, meanings, retain=config.retain)
     foreign = [code for code in known.census.codes if code >= asprs.USER_DEFINED and known.asprs]
     noise = [c for c in (*asprs.noise_codes(las=known.asprs), *foreign) if not meanings.get(c)]
     share = SAMPLE_POINTS / max(known.count, 1) if card.fields else 0  # it shows their depth
 
-    def pack(cloud: Cloud) -> tuple[Part, Cloud]:
-        usable = cloud.is_trusted(noise)
-        centres = _centres(cloud[usable], known.census.codes, allowed)
-        return Part.of(cloud, usable, card.grid_size, spill, sample_share=share), centres
+    def pack(cloud: Cloud) -> Part:
+        return Part.of(cloud, cloud.is_trusted(noise), card.grid_size, spill, sample_share=share)
 
     spill.expect(known.count * (BYTES_PER_POINT + 4 * len(card.fields)))
     with open_labelled(known.path, reading.for_model(card)) as scan:
-        parts, centres = zip(*scan.map_parts(pack, threads, advance), strict=True)
+        parts = list(scan.map_parts(pack, threads, advance))
     store = store_parts(
         parts, card.grid_size, spill, threads, without_noise="gross_noise" in card.before
     )
-    return Example(survey, store, allowed, known.census.codes, Cloud.concatenate(centres))
+    return Example(survey, store, allowed, known.census.codes)
 
 
 def generated_example(seed: int, card: Card, allowed: Allowed) -> Example:
@@ -121,33 +122,12 @@ def generated_example(seed: int, card: Card, allowed: Allowed) -> Example:
     cloud = generate_scene(
         seed, size=size, density=density, bridge=rng.random() < 0.1, power_line=rng.random() < 0.2
     )
+    return example_of(cloud, card, allowed)
+
+
+def example_of(cloud: Cloud, card: Card, allowed: Allowed) -> Example:
     codes, store = Counter(count_codes(cloud.codes)), store_cloud(cloud, card.grid_size)
-    return Example("generated", store, allowed, codes, _centres(cloud, codes, allowed))
-
-
-def hold_out(examples: Sequence[Example], share: float, seed: int) -> None:
-    """Whole areas, because a point's neighbours would give its class away.
-
-    An area is passed over if it is too small to score, or if training would miss it badly: for
-    its size, or because half of a class would be gone.
-    """
-    tables = []
-    for number, example in enumerate(examples):
-        squares = example.store.positions // _HELD_OUT_BLOCKS
-        squares, which = np.unique(squares, axis=0, return_inverse=True)
-        sizes = np.bincount(which.ravel(), example.store.counts, len(squares)).astype(np.int64)
-        tables.append(np.column_stack([0 * sizes + number, sizes, squares * _HELD_OUT_BLOCKS]))
-    areas = np.random.default_rng(seed).permutation(np.concatenate(tables))
-    totals = sum((example.count_sets() for example in examples), Counter[int]())
-    total, held = areas[:, 1].sum(), Counter[int]()
-    for number, size, x, y in areas[:_MOST_HELD_OUT_AREAS].tolist():
-        room = share * total - held.total()
-        if room > 0 and _FEWEST_POINTS <= size <= room + total / 4:
-            box = Box(x, y, x + _HELD_OUT_BLOCKS, y + _HELD_OUT_BLOCKS)
-            after = held + examples[number].count_sets(box)
-            if all(2 * after[classes] <= totals[classes] for classes in after if classes):
-                examples[number].held_out.append(box)
-                held = after
+    return Example("generated", store, allowed, codes)
 
 
 def _centres(cloud: Cloud, totals: Counter[int], allowed: Allowed) -> Cloud:
@@ -155,7 +135,7 @@ def _centres(cloud: Cloud, totals: Counter[int], allowed: Allowed) -> Cloud:
     codes = np.array(sorted(totals), np.int64)
     counts = np.array([totals[code] for code in codes])
     sets = allowed(codes)
-    odds = (sets > 0) / np.sqrt((sets[:, None] == sets) @ counts)
+    odds = allowed.is_label(sets) / np.sqrt((sets[:, None] == sets) @ counts)
     rates = odds * _CENTRES / max(odds @ counts, 1e-9)
     copies = np.random.default_rng(0).poisson(rates[codes.searchsorted(cloud.codes)])
     return cloud[np.repeat(np.arange(len(cloud)), copies)]

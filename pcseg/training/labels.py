@@ -1,10 +1,12 @@
 """From a file's codes to the set of classes that each point may belong to.
 
-A set is a bit mask over the card's classes. An empty set teaches nothing.
+A set is a bit mask over the card's classes. An empty set teaches nothing, and a full one
+leaves the point to the model that is being fine-tuned.
 """
 
-from collections.abc import Mapping, Sequence
-from typing import get_args
+import copy
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Self, get_args
 
 import numpy as np
 
@@ -16,17 +18,33 @@ RoleSets = Mapping[Role, np.uint64]
 
 
 class Allowed:
-    def __init__(self, classes: Sequence[PointClass], meanings: Meanings) -> None:
+    def __init__(
+        self, classes: Sequence[PointClass], meanings: Meanings, *, retain: bool = False
+    ) -> None:
+        """With `retain`, a code that has no meaning may be any class."""
+        self.everything = np.uint64(2 ** len(classes) - 1)
+        self._otherwise = self.everything if retain else np.uint64(0)
         bits = {point_class.name: 1 << number for number, point_class in enumerate(classes)}
         self._sets = {
             code: sum(map(bits.__getitem__, {*names})) for code, names in meanings.items()
         }
 
     def __call__(self, codes: np.ndarray) -> np.ndarray:
-        allowed = np.zeros(len(codes), np.uint64)
+        allowed = np.full(len(codes), self._otherwise)
         for code, classes in self._sets.items():
             allowed[codes == code] = classes
         return allowed
+
+    def is_label(self, sets: np.ndarray) -> np.ndarray:
+        """Which of these sets say something."""
+        return (sets > 0) & (sets != self.everything)
+
+    def widened(self, code: int, classes: Iterable[int]) -> Self:
+        """A copy in which the code may also be the classes of these numbers."""
+        wider = copy.copy(self)
+        more = sum(1 << int(number) for number in classes)
+        wider._sets = self._sets | {code: self._sets[code] | more}
+        return wider
 
 
 def role_sets(card: Card) -> RoleSets:

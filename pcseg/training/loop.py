@@ -13,9 +13,10 @@ from pcseg.model.checkpoint import Checkpoint
 from pcseg.runtime.gpu.torch_runner import as_tensors
 from pcseg.training.batches import Batch, Dataset
 from pcseg.training.drawing import draw_batches
+from pcseg.training.losses import disagreement, set_losses
 from pcseg.training.optimiser import learning_rate_factor, make_optimisers
 from pcseg.training.processes import Processes
-from pcseg_models.network import Network
+from pcseg.training.retention import retaining_loss
 
 DEFAULT_STEPS = 2_000
 LEARNING_RATE = 0.01
@@ -34,20 +35,6 @@ def share_done(run: Checkpoint) -> float:
     return min(1, max(by_steps, run.minutes / minutes if minutes else 0))
 
 
-def set_loss(logits: Tensor, allowed: Tensor, weights: Tensor | float = 1) -> Tensor:
-    """Minus the log of the probability that a point is in any of its allowed classes."""
-    # PyTorch reduces a short last axis slowly, so the classes go first.
-    logits, allowed = logits.T.contiguous(), allowed.T.contiguous()
-    losses = logits.logsumexp(0) - logits.masked_fill(~allowed, -1e4).logsumexp(0)
-    return (losses * weights).mean()
-
-
-def disagreement(logits: Tensor, twins: Tensor) -> Tensor:
-    """The mean of the two Kullback-Leibler divergences between each point's two answers."""
-    first, second = (view.T.contiguous().log_softmax(0) for view in (logits, twins))
-    return ((first.exp() - second.exp()) * (first - second)).sum(0).mean() / 2
-
-
 def train_steps(
     run: Checkpoint, dataset: Dataset, processes: Processes = _ALONE
 ) -> Iterator[float]:
@@ -60,8 +47,8 @@ def train_steps(
         for batch in draw_batches(dataset, run.step, run.config.batch_cells, processes):
             if (done := share_done(run)) >= 1:
                 return
-            _set_mode(run.network, run.step, done)
-            loss = _find_gradients(run.network, shared, batch, processes)
+            _set_mode(run, done)
+            loss = _find_gradients(run, shared, batch, processes)
             rate = run.config.learning_rate or LEARNING_RATE
             for optimiser in optimisers:
                 for group in optimiser.param_groups:
@@ -85,18 +72,23 @@ def _quick_handover() -> Iterator[None]:
 
 
 def _find_gradients(
-    network: Network, shared: nn.Module, batch: Batch, processes: Processes
+    run: Checkpoint, shared: nn.Module, batch: Batch, processes: Processes
 ) -> Tensor:
+    network, device = run.network, processes.device
     network.zero_grad()
     try:
+        inputs = as_tensors(batch.inputs, device)
+        allowed, weights = (torch.from_numpy(a).to(device) for a in (batch.allowed, batch.weights))
         # bfloat16 has float32's range, so the loss needs no scaling.
-        with torch.autocast(processes.device.type, torch.bfloat16, enabled=processes.on_gpu):
-            logits = shared(as_tensors(batch.inputs, processes.device))
-        targets = (
-            torch.from_numpy(part).to(processes.device) for part in (batch.allowed, batch.weights)
-        )
-        loss = set_loss(logits.float(), *targets)
-        steadiness = _TWIN_WEIGHT * disagreement(*logits.float().chunk(2)) if batch.twinned else 0
+        with torch.autocast(device.type, torch.bfloat16, enabled=processes.on_gpu):
+            logits = shared(inputs).float()
+        if run.start and run.config.retain:
+            with torch.no_grad():
+                remembered = run.start.to(device).eval()(inputs)
+            loss = retaining_loss(logits, remembered, allowed, weights)
+        else:
+            loss = (set_losses(logits, allowed) * weights).mean()
+        steadiness = _TWIN_WEIGHT * disagreement(*logits.chunk(2)) if batch.twinned else 0
         (loss + steadiness + network.regulariser()).backward()
     except torch.OutOfMemoryError as error:
         raise PcsegError(
@@ -107,9 +99,11 @@ def _find_gradients(
     return loss
 
 
-def _set_mode(network: nn.Module, step: int, done: float) -> None:
-    network.train()
-    for layer in network.modules():
+def _set_mode(run: Checkpoint, done: float) -> None:
+    """A model that is to retain what it knew keeps its averages throughout."""
+    averaging = not run.config.retain and (done < _FREEZE_NORMS_AT or run.step < _STEPS_TO_AVERAGE)
+    run.network.train()
+    for layer in run.network.modules():
         if isinstance(layer, nn.BatchNorm1d):
-            layer.momentum = max(0.02, 2 / (step + 2))
-            layer.train(done < _FREEZE_NORMS_AT or step < _STEPS_TO_AVERAGE)
+            layer.momentum = max(0.02, 2 / (run.step + 2))
+            layer.train(averaging)

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from pydantic import ValidationError
 
-from pcseg.core.errors import PcsegError, explain
+from pcseg.core.errors import PcsegError
 from pcseg.core.paths import Paths, StrPath, as_paths, make_folder
 from pcseg.core.progress import SILENT, Progress
 from pcseg.core.safe import atomic_write, check_writable
@@ -14,23 +13,21 @@ from pcseg.core.spill import Spill
 from pcseg.evaluation.metrics import Scores
 from pcseg.exporting.run import export
 from pcseg.io import ReadOptions
-from pcseg.model.card import TILE_POINTS, Card
-from pcseg.model.checkpoint import Checkpoint, build_network, network_settings
+from pcseg.model.checkpoint import Checkpoint, network_settings
 from pcseg.model.config import FILE_NAME as CONFIG_NAME
 from pcseg.model.config import Config
 from pcseg.model.finding import CHECKPOINT_NAME, MODEL_NAME, find_checkpoint
 from pcseg.prediction.outputs import scans_with_places
-from pcseg.runtime.gpu.torch_runner import as_tensors, name_of
-from pcseg.training.batches import Dataset, TrainingData
+from pcseg.runtime.gpu.torch_runner import TorchRunner, name_of
 from pcseg.training.classification import ClassificationData
 from pcseg.training.fitting import fit
+from pcseg.training.forgetting import Changes
 from pcseg.training.loop import LEARNING_RATE, share_done, train_steps
 from pcseg.training.processes import Processes
 from pcseg.training.segmentation import SegmentationData
-from pcseg.training.transfer import inherit, transplant
-from pcseg_models.network import Level
+from pcseg.training.starting import fine_tuning, from_scratch
+from pcseg.training.transfer import inherit
 
-_CALIBRATION_BATCHES = 3
 _CONFIG_HEADING = """\
 # The settings of this run. Edit a copy, and give it to --config.
 # Repeat any --from, --val, --units, --crs and --label-field beside it."""
@@ -42,6 +39,7 @@ class Training:
     model: Path
     steps: int
     scores: Scores | None  # on the validation data
+    changes: Changes | None = None  # of fine-tuning
     leader: bool = True  # under `torchrun`, only one process validates and writes
 
 
@@ -100,11 +98,12 @@ def train(
             "the same data, --val, --label-field, --units and --crs."
         )
     with Spill(reading.temp_dir or Path(out)) as spill:
-        run, dataset = (
-            (run, training_data.dataset(run.card, spill))
-            if run
-            else _start(training_data, base, spill)
-        )
+        run = run or (base and fine_tuning(training_data, base))
+        if run:
+            start = run.start and TorchRunner(run.start, run.card)
+            dataset = training_data.dataset(run.card, spill, start)
+        else:
+            run, dataset = from_scratch(training_data, spill)
         run.config = training_data.config
         if share_done(run) >= 1:
             progress.note("The run has spent its budget. Raise --max-steps or --max-minutes.")
@@ -115,8 +114,9 @@ def train(
         others = f", in {processes.size} processes" if processes.size > 1 else ""
         progress.note(f"Training on {name_of(processes.device)}{others}")
         scores = fit(run, dataset, processes, Path(out), progress)
+        changes = Changes.of(run, dataset, scores, processes.device)
     export(checkpoint, model, overwrite=True, progress=progress)
-    return Training(checkpoint, model, run.step, scores)
+    return Training(checkpoint, model, run.step, scores, changes)
 
 
 def _choose_config(
@@ -135,6 +135,8 @@ def _choose_config(
         config = config.completed(**run.config.model_dump(exclude=budget))
     elif base:
         config = inherit(config, base)
+    elif config.retain:
+        raise PcsegError("retain keeps what the model of --from knows. Give --from too.")
     network_settings(config.task, config.architecture, config.network)
     config = config.completed(arch=config.architecture, learning_rate=LEARNING_RATE)
     if run and config.model_dump(exclude=budget) != run.config.model_dump(exclude=budget):
@@ -146,40 +148,6 @@ def _choose_config(
         return run.config if run and not config.max_steps and not config.max_minutes else config
     unlimited = config.model_copy(update=dict.fromkeys(budget))
     return unlimited.overridden(max_steps=max_steps, max_minutes=max_minutes)
-
-
-def _start(
-    training_data: TrainingData, base: Checkpoint | None, spill: Spill
-) -> tuple[Checkpoint, Dataset]:
-    config = training_data.config
-    settings = network_settings(config.task, config.architecture, config.network)
-    try:
-        card = Card(
-            task=config.task,
-            architecture=config.architecture,
-            features=config.features or [],
-            before=config.before or [],
-            after=config.after or [],
-            grid_size=config.grid_size or 0,
-            levels=settings.levels,
-            tile_points=settings.tile_cells or TILE_POINTS,
-            **training_data.card_entries(),
-        )
-    except ValidationError as error:
-        raise PcsegError(f"The config is not usable: {explain(error)}.") from error
-    dataset = training_data.dataset(card, spill)
-    samples = (as_tensors(dataset.batch(step).inputs) for step in range(_CALIBRATION_BATCHES))
-    pyramids = [
-        [Level(*(inputs[f"{name}{n}"] for name in Level._fields)) for n in range(card.levels)]
-        for inputs in samples
-    ]
-    settings = settings.calibrated(pyramids, card.grid_size)
-    card = card.model_copy(update={"settings": settings.model_dump(mode="json")})
-    torch.manual_seed(config.seed)
-    network = build_network(card)
-    if base:
-        transplant(base, network, card)
-    return Checkpoint(card, config, network, training_data.fingerprint), dataset
 
 
 def _save_choices(config: Config, target: Path, progress: Progress) -> None:

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import lru_cache, partial
 
 import numpy as np
@@ -20,7 +19,7 @@ from pcseg.training.choices import SPARSEST, cells_per_column
 from pcseg.training.crop import Crop, cut, density_around
 from pcseg.training.dataset import Example, generated_example
 from pcseg.training.labels import Allowed, role_sets
-from pcseg.training.pasting import check_pasting, paste
+from pcseg.training.pasting import REHEARSED, check_pasting, paste
 
 _CELLS_PER_GENERATED_SCENE = 400_000  # of whole batches
 _GENERATED_POOL = 48
@@ -35,8 +34,9 @@ class Sampler:
         self._as_allowed = Allowed(card.classes, config.meanings())
         self._sets = role_sets(card)
         check_pasting(config.pasting, self._sets)
-        taught = (replace(e, centres=e.centres[_in_training(e, e.centres.xyz)]) for e in examples)
-        self._examples = [example for example in taught if len(example.centres)]
+        for example in examples:
+            example.centres = example.centres[~example.is_held_out(example.centres.xyz)]
+        self._examples = [example for example in examples if len(example.centres)]
         if not self._examples:
             raise PcsegError("No training point belongs to any of the classes. Check --config.")
         self._odds = _odds(self._examples, config)
@@ -48,7 +48,7 @@ class Sampler:
         rng = np.random.default_rng([self._config.seed, step])
         views = 1 if self._config.twins_from is None or step < self._config.twins_from else 2
         scenes = self._generated_pool(step, drawers)
-        samples = (self._sample(self._pick(scenes, rng), rng, views) for _ in itertools.count())
+        samples = (self._next(scenes, rng, views) for _ in itertools.count())
         return fill_batch(filter(None, samples), self._config.batch_cells, len(self._card.classes))
 
     def _generated_pool(self, step: int, drawers: int) -> range:
@@ -57,14 +57,19 @@ class Sampler:
         oldest = turn * self._config.batch_cells // _CELLS_PER_GENERATED_SCENE * drawers
         return range(oldest + drawer, oldest + max(_GENERATED_POOL, drawers), drawers)
 
-    def _pick(self, scenes: range, rng: np.random.Generator) -> Example:
-        if rng.random() < self._config.generated_share:
+    def _next(self, scenes: range, rng: np.random.Generator, views: int) -> Sample | None:
+        config = self._config
+        rehearsed = config.retain and rng.random() < (config.rehearsal or 0)
+        if rehearsed or rng.random() < config.generated_share:
             example = self._generated(scenes[rng.integers(len(scenes))])
             if len(example.centres):
-                return example
-        return self._examples[rng.choice(len(self._examples), p=self._odds)]
+                return self._sample(example, rng, views, rehearsed=rehearsed)
+        example = self._examples[rng.choice(len(self._examples), p=self._odds)]
+        return self._sample(example, rng, views, rehearsed=False)
 
-    def _sample(self, example: Example, rng: np.random.Generator, views: int) -> Sample | None:
+    def _sample(
+        self, example: Example, rng: np.random.Generator, views: int, *, rehearsed: bool
+    ) -> Sample | None:
         config, grid_size = self._config, self._card.grid_size
         centre = rng.choice(example.centres.xyz)
         density = density_around(example, centre)
@@ -75,7 +80,14 @@ class Sampler:
         if not len((crop := cut(example, centre, side, kept, rng)).cloud):
             return None
         donor = partial(self._donor, rng)
-        crop = paste(crop, config.pasting, self._sets, self._as_allowed, donor, rng)
+        crop = paste(
+            crop,
+            REHEARSED if rehearsed else config.pasting,
+            self._sets,
+            self._as_allowed,
+            donor,
+            rng,
+        )
         crop = augment(crop, self._sets, grid_size, rng)
 
         box = Box(*[-(side // 2)] * 2, *[side - side // 2] * 2)
@@ -86,11 +98,12 @@ class Sampler:
             return None
         tiles = [prepare_tile(piece, box, self._card, margin=0) for piece in pieces]
 
-        allowed = crop.allowed
+        allowed = crop.allowed * (not rehearsed)
         in_view = np.bincount(np.concatenate([tile.rows for tile in tiles]), minlength=len(allowed))
-        taught = np.flatnonzero((in_view == views) & (allowed > 0))
-        # Many points of one cell teach little more than a few do.
-        taught = np.sort(rng.permutation(taught)[: len(tiles[0].pyramid[0].points) * 3 // 2 + 1])
+        taught = rng.permutation(np.flatnonzero((in_view == views) & ((allowed > 0) | rehearsed)))
+        # Many points of one cell teach little more than a few do. Labels go before the rest.
+        taught = taught[np.argsort(allowed[taught] == self._as_allowed.everything, kind="stable")]
+        taught = np.sort(taught[: len(tiles[0].pyramid[0].points) * 3 // 2 + 1])
         return ([_only(tile, taught) for tile in tiles], allowed[taught]) if len(taught) else None
 
     def _donor(self, rng: np.random.Generator) -> Crop | None:
@@ -99,10 +112,6 @@ class Sampler:
             example.allowed(example.centres.codes) == self._sets["building"]
         ]
         return cut(example, rng.choice(roofs), 3, 1, rng, context=0) if len(roofs) else None
-
-
-def _in_training(example: Example, xyz: np.ndarray) -> np.ndarray:
-    return (example.store.blocks_of(xyz) >= 0) & ~example.is_held_out(xyz)
 
 
 def _odds(examples: Sequence[Example], config: Config) -> np.ndarray:

@@ -9,27 +9,28 @@ from typing import Any
 
 import numpy as np
 
+from pcseg.core.asprs import UNCLASSIFIED
 from pcseg.core.errors import PcsegError
 from pcseg.core.paths import as_text
 from pcseg.core.progress import Progress
 from pcseg.core.spill import Spill
-from pcseg.evaluation.metrics import Scores, confusion_matrix
 from pcseg.io import ReadOptions
 from pcseg.model.card import Card
 from pcseg.model.class_map import SurveySettings
 from pcseg.model.config import Config
-from pcseg.prediction.logits import Answer, best_classes, map_logits
 from pcseg.runtime import Runner
 from pcseg.scene.blocks import CELLS_PER_BLOCK
 from pcseg.scene.tiling import tiles
 from pcseg.training import choices
 from pcseg.training.batches import Dataset
 from pcseg.training.classes import with_roles
-from pcseg.training.dataset import Example, cache_scan, hold_out, survey_scans
-from pcseg.training.labels import certain_class
+from pcseg.training.dataset import Example, cache_scan, survey_scans
+from pcseg.training.held_out import hold_out, validate
+from pcseg.training.meanings import settle_meanings
 from pcseg.training.sampler import Sampler
 
 _MARGIN_BLOCKS = 2
+_AREAS_TO_LOOK_AT = 24  # for what the codes mean
 
 
 class SegmentationData:
@@ -49,7 +50,7 @@ class SegmentationData:
         self._unseen = survey_scans(validation_paths, reading, progress, threads)
         self._threads = threads
         self._base, self._reading, self._progress = base, reading, progress
-        self.config = choices.choose(self._scans, config, base)
+        self.config = choices.choose(self._scans, config, base, reading)
         self.fingerprint = sum(scan.census.checksum for scan in self._scans)
         self.fingerprint += 3 * sum(scan.census.checksum for scan in self._unseen)
 
@@ -69,32 +70,45 @@ class SegmentationData:
             "domain": choices.domain_of(scans, config, base),
         }
 
-    def dataset(self, card: Card, spill: Spill) -> Dataset:
+    def dataset(self, card: Card, spill: Spill, start: Runner | None) -> Dataset:
         scans = [*self._scans, *self._unseen]
         with self._progress.stage("Caching", sum(scan.count for scan in scans)) as advance:
             cached = [
                 cache_scan(scan, card, self.config, self._reading, spill, advance, self._threads)
                 for scan in scans
             ]
+        if start and self.config.retain:
+            for scan, example in zip(scans, cached, strict=True):
+                if UNCLASSIFIED not in self.config.labels_of(example.survey):
+                    areas = max(3, _AREAS_TO_LOOK_AT // len(scans))
+                    example.allowed = settle_meanings(scan, example, start, areas)
         examples, unseen = cached[: len(self._scans)], cached[len(self._scans) :]
         for example in unseen:
             example.held_out = list(tiles(example.store, points=card.tile_points))
         if not unseen:
             hold_out(examples, self.config.held_out_share, self.config.seed)
-        sampler = Sampler(examples, card, self.config)
-        if _sets_in(examples) in [{1 << n} for n in range(len(card.classes))]:
+        sampler, lone = (
+            Sampler(examples, card, self.config),
+            [{1 << n} for n in range(len(card.classes))],
+        )
+        if not self.config.retain and _sets_in(examples) in lone:
             raise PcsegError("All the training points are of one class. Check the classes' codes.")
         if unseen and not any(classes.bit_count() == 1 for classes in _sets_in(unseen)):
             raise PcsegError("No point of --val has one of the classes. Give classified scans.")
         for line in self._account(cached, card):
             self._progress.note(line)
-        return Dataset(sampler.batch, partial(_validate, unseen or examples))
+        return Dataset(sampler.batch, partial(validate, unseen or examples))
 
     def _account(self, cached: Sequence[Example], card: Card) -> Iterator[str]:
         """What was chosen and what will be learnt, so that a mistake shows before the work."""
         config, examples = self.config, cached[: len(self._scans)]
         counts = sum((example.count_sets() for example in examples), Counter[int]())
-        ignored = {code for e in cached for code in e.codes if not e.allowed(np.array([code]))[0]}
+        ignored = {
+            code
+            for e in cached
+            for code in e.codes
+            if not e.allowed.is_label(e.allowed(np.array([code])))[0]
+        }
         held_out = sum(
             e.store.counts[e.store.blocks_in(b)].sum() for e in examples for b in e.held_out
         )
@@ -105,7 +119,8 @@ class SegmentationData:
         yield "Points: " + ", ".join(
             f"{c.name} {counts[1 << n]:,}" for n, c in enumerate(card.classes)
         )
-        yield f"Ignored codes: {', '.join(map(str, sorted(ignored))) or 'none'}"
+        heading = "Unlabelled codes" if config.retain else "Ignored codes"
+        yield f"{heading}: {', '.join(map(str, sorted(ignored))) or 'none'}"
         yield (
             f"Validation: {len(self._unseen):,} files"
             if self._unseen
@@ -118,20 +133,4 @@ class SegmentationData:
 
 
 def _sets_in(examples: Sequence[Example]) -> set[int]:
-    return {classes for example in examples for classes in example.count_sets() if classes}
-
-
-def _validate(examples: Sequence[Example], runner: Runner) -> Scores | None:
-    """Through the code that predicts. Only points of one certain class count."""
-    names = [point_class.name for point_class in runner.card.classes]
-
-    def count(example: Example, answer: Answer) -> np.ndarray:
-        truth = certain_class(example.allowed(answer.window.scene.cloud.codes[answer.rows]))
-        return confusion_matrix(truth, best_classes(answer.logits, runner.card)[0], len(names))
-
-    confusion = np.zeros((len(names), len(names)), np.int64)
-    for example in examples:
-        confusion += sum(
-            map_logits(partial(count, example), example.store, example.held_out, runner, 1)
-        )
-    return Scores(names, confusion) if confusion.any() else None
+    return {classes for example in examples for classes in example.count_sets()}

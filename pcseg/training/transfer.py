@@ -10,6 +10,7 @@ from pcseg.model.config import Config
 from pcseg_models.network import Network
 
 _LEARNING_RATE = 0.003
+_REHEARSAL = 0.5
 
 
 def inherit(config: Config, base: Checkpoint) -> Config:
@@ -21,6 +22,10 @@ def inherit(config: Config, base: Checkpoint) -> Config:
         "features": card.features,
         "grid_size": card.grid_size,
     } | ({} if base.network.takes_more_features else {"fields": names})
+    if not config.classes and card.task == "segment":
+        config = config.overridden(retain=True)
+    if config.retain:
+        config = config.completed(rehearsal=_REHEARSAL if card.is_airborne else 0)
     config = config.completed(**fixed, after=card.after, learning_rate=_LEARNING_RATE)
     differing = [key for key, value in fixed.items() if getattr(config, key) != value]
     differing += ["fields"] * (config.fields is not None and config.fields[: len(names)] != names)

@@ -20,7 +20,8 @@ from pcseg.runtime.gpu.torch_runner import TorchRunner
 from pcseg.runtime.probe import probe
 from pcseg.scene.fields import rescaling
 from pcseg.training.classes import find_classes
-from pcseg.training.dataset import cache_scan, hold_out, survey_scans
+from pcseg.training.dataset import cache_scan, survey_scans
+from pcseg.training.held_out import hold_out
 from pcseg.training.transfer import transplant
 from scans import codes_in, write_las, write_ply
 
@@ -157,16 +158,10 @@ def test_a_dark_scan_does_not_pass_for_one_of_fewer_bits():
     assert Config(fields=["Intensity", "foo", "FOO"]).fields == ["intensity", "FOO"]
 
 
-def classes_for(tmp_path, village, codes, known=(), **class_map):
+def classes_for(tmp_path, village, codes, **class_map):
     path = write_las(tmp_path / "tiles/a.las", village, codes=codes)
     scans = survey_scans([path], pcseg.ReadOptions(), SILENT)
-    return {c.name: c for c in find_classes(scans, ClassMap(**class_map), known)}
-
-
-def test_the_bands_of_vegetation_that_occur_stay_bands(tmp_path, village, shipped):
-    codes = np.where(village.codes == 4, 3, village.codes)
-    plants = classes_for(tmp_path, village, codes, shipped.card.classes)["vegetation"]
-    assert (plants.codes, plants.height_limits) == ([3, 5], [1.5])
+    return {c.name: c for c in find_classes(scans, ClassMap(**class_map))}
 
 
 def test_slips_overlap_and_mapped_codes_are_no_classes(tmp_path, village):
@@ -183,7 +178,7 @@ def test_one_ply_among_las_files_makes_no_class_of_noise(tmp_path, village):
         write_las(tmp_path / "a.las", village, codes=codes),
         write_ply(tmp_path / "b.ply", village.xyz, classification=codes),
     )
-    found = find_classes(survey_scans(paths, pcseg.ReadOptions(), SILENT), ClassMap(), ())
+    found = find_classes(survey_scans(paths, pcseg.ReadOptions(), SILENT), ClassMap())
     assert [(c.name, c.codes) for c in found] == [("ground", [2]), ("building", [6])]
 
 

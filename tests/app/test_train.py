@@ -21,9 +21,10 @@ from pcseg.scene.tiling import tiles
 from pcseg.synthetic import generate_scene
 from pcseg.training import run as training
 from pcseg.training.batches import Dataset
-from pcseg.training.dataset import cache_scan, hold_out, survey_scans
+from pcseg.training.dataset import cache_scan, survey_scans
 from pcseg.training.drawing import from_workers
-from pcseg.training.loop import disagreement, set_loss
+from pcseg.training.held_out import hold_out
+from pcseg.training.losses import disagreement, set_losses
 from pcseg.training.processes import Processes
 from pcseg.training.sampler import Sampler
 from scans import codes_in, write_las, write_ply
@@ -174,10 +175,10 @@ def test_the_loss_is_cross_entropy_over_the_allowed_classes():
     classes = torch.arange(50) % 4
     single = torch.nn.functional.one_hot(classes).bool()
     torch.testing.assert_close(
-        set_loss(logits, single), torch.nn.functional.cross_entropy(logits, classes)
+        set_losses(logits, single).mean(), torch.nn.functional.cross_entropy(logits, classes)
     )
     torch.testing.assert_close(
-        set_loss(logits, ~single), -(1 - logits.softmax(1)[single]).log().mean()
+        set_losses(logits, ~single).mean(), -(1 - logits.softmax(1)[single]).log().mean()
     )
 
 

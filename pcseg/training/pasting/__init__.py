@@ -16,6 +16,10 @@ from pcseg.training.pasting.halls import with_hall
 from pcseg.training.pasting.water import with_channel
 from pcseg.training.pasting.wires import with_power_line
 
+REHEARSED = Pasting(
+    earthworks=0.3, halls=0.1, light_roofs=0.1, thickets=0.1, water=0.3, wires=0.4, yards=0.1
+)
+
 _NEEDS: dict[str, tuple[Role, ...]] = {
     "buildings": ("building",),
     "halls": ("building",),

@@ -1,0 +1,37 @@
+"""Keeping what a model knew: it teaches its successor wherever the labels leave a choice."""
+
+import torch
+from torch import Tensor
+
+from pcseg.training.losses import set_losses
+
+# Corrections alone would turn all that looks like them. They weigh as if they were the mistakes
+# among this many times as many points, and unlabelled points make up the number.
+_POINTS_PER_MISTAKE = 6
+_LEAST_WEIGHT = 0.02  # of an unlabelled point
+_REHEARSAL_WEIGHT = 3
+
+
+def retaining_loss(logits: Tensor, remembered: Tensor, allowed: Tensor, weights: Tensor) -> Tensor:
+    """`remembered` are the logits of the starting model. Rehearsed rows allow no class."""
+    rehearsed = ~allowed.any(1)
+    allowed = allowed | rehearsed[:, None]
+    labelled, undecided = ~allowed.all(1), (allowed.sum(1) > 1) & ~rehearsed
+    mistakes = (~allowed.gather(1, remembered.argmax(1, keepdim=True))).sum()
+    missing = _POINTS_PER_MISTAKE * mistakes - labelled.sum()
+    weight = (missing / undecided.sum().clamp(min=1)).clamp(_LEAST_WEIGHT, 1)
+
+    drift = _divergences(remembered, logits, allowed)
+    own = (set_losses(logits, allowed) * weights).sum() + weight * (drift * undecided).sum()
+    rows = labelled.sum() + weight * (undecided & ~labelled).sum()
+    rehearsal = (drift * weights * rehearsed).sum() / rehearsed.sum().clamp(min=1)
+    return own / rows.clamp(min=1) + _REHEARSAL_WEIGHT * rehearsal
+
+
+def _divergences(teacher: Tensor, student: Tensor, allowed: Tensor) -> Tensor:
+    """Kullback-Leibler, among each row's allowed classes."""
+    wanted, given = (
+        torch.log_softmax(logits.masked_fill(~allowed, -1e4).T.contiguous(), 0)
+        for logits in (teacher, student)
+    )
+    return (wanted.exp() * (wanted - given)).sum(0)
