@@ -6,6 +6,7 @@ import typer
 
 import pcseg
 from pcseg.cli import options
+from pcseg.cli.codes import parse_codes, parse_remap
 from pcseg.prediction.options import Extra
 
 
@@ -23,6 +24,18 @@ def command(
     keep: Annotated[
         list[str] | None, typer.Option(metavar="CODES", help="More codes to leave, such as 2,6.")
     ] = None,
+    trust: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CODES", help="Codes to leave, and to give to no other point."),
+    ] = None,
+    relabel: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CODES", help="Kept codes to label anew, such as overlap (12)."),
+    ] = None,
+    remap: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CODES=CODE", help="Write these codes as that one, such as 3,4,5=1."),
+    ] = None,
     reclassify_all: Annotated[
         bool, typer.Option("--reclassify-all", help="Also relabel codes that the model lacks.")
     ] = False,
@@ -38,7 +51,7 @@ def command(
         bool, typer.Option("--probabilities", help="Add each class's probability.")
     ] = False,
     height_above_ground: Annotated[
-        bool, typer.Option("--height-above-ground", help="Add metres above the predicted ground.")
+        bool, typer.Option("--height-above-ground", help="Add metres above the ground.")
     ] = False,
     field_prefix: Annotated[
         str, typer.Option(metavar="TEXT", help="Start the added fields' names with this.")
@@ -84,15 +97,26 @@ def command(
     }
     extras = [extra for extra in wanted if wanted[extra]]
     chosen = pcseg.Options(
-        _codes(keep or []), reclassify_all, write_to, extras, field_prefix, tile_size, threads,
-        _heights(vegetation_heights), tta, preview,
-    )  # fmt: skip
+        keep=parse_codes("--keep", keep),
+        trust=parse_codes("--trust", trust),
+        relabel=parse_codes("--relabel", relabel),
+        remap=parse_remap(remap),
+        reclassify_all=reclassify_all,
+        write_to=write_to,
+        extras=extras,
+        prefix=field_prefix,
+        tile_size=tile_size,
+        threads=threads,
+        vegetation_heights=_heights(vegetation_heights),
+        tta=tta,
+        preview=preview,
+    )
     terminal = Terminal(quiet)
     reading = pcseg.ReadOptions(units, crs, label_field, temp_dir, up=up, columns=columns)
     shared: dict[str, Any] = {"overwrite": overwrite, "reading": reading, "progress": terminal}
 
     if task_of(model) == "classify":
-        if scheduler or chosen != pcseg.Options([], extras=[], threads=threads):
+        if scheduler or chosen != pcseg.Options(extras=[], threads=threads):
             raise pcseg.PcsegError(
                 "This model classifies whole clouds. Drop the options for points."
             )
@@ -137,10 +161,3 @@ def _heights(text: str) -> tuple[float, ...]:
         return tuple(map(float, text.split(","))) if text else ()
     except ValueError:
         raise pcseg.PcsegError(f"--vegetation-heights {text}: give metres, as 0.5,1.5.") from None
-
-
-def _codes(lists: list[str]) -> list[int]:
-    words = " ".join(lists).replace(",", " ").split()
-    if not all(word.isdecimal() and len(word) < 10 for word in words):
-        raise pcseg.PcsegError(f"--keep {' '.join(lists)}: give class codes, such as 2,6.")
-    return [int(word) for word in words]

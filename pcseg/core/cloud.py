@@ -1,7 +1,7 @@
 """Points in memory, whatever file they came from."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -9,8 +9,10 @@ import numpy as np
 from pcseg.core.errors import PcsegError
 
 PART_POINTS = 1 << 19  # the most points that are read or sorted at once
+NO_CODE = -1  # for a label that is no whole number, such as NaN
 
 _STANDARD = ("xyz", "return_number", "number_of_returns", "codes", "withheld")
+_VOUCHED_FOR = "\0vouched for"  # no file's field has this name
 
 
 @dataclass(frozen=True)
@@ -68,15 +70,22 @@ class Cloud:
         axes = axes.compress(np.isfinite(axes).all(axis=0), axis=1)
         return np.array([axes.min(axis=1, initial=np.inf), axes.max(axis=1, initial=-np.inf)])
 
+    @property
+    def vouched_for(self) -> np.ndarray:
+        """Which points have a class that nothing may overrule."""
+        return self.fields.get(_VOUCHED_FOR, np.zeros(len(self), np.bool_))
+
+    def vouching_for(self, codes: Collection[int]) -> Self:
+        if not codes:
+            return self
+        return replace(self, fields={**self.fields, _VOUCHED_FOR: has_code(self.codes, codes)})
+
     def field_or_nan(self, name: str) -> np.ndarray:
         return self.fields[name] if name in self.fields else np.full(len(self), np.nan, np.float32)
 
     def is_trusted(self, noise: Iterable[int]) -> np.ndarray:
         """Which points are not withheld, and have none of the codes of `noise`."""
         return ~(self.withheld | has_code(self.codes, noise))
-
-    def parts(self) -> Iterator[Self]:
-        return (self[n : n + PART_POINTS] for n in range(0, max(len(self), 1), PART_POINTS))
 
     def sample(self, share: float) -> Self:
         """About this share of the points. Even steps would fall in with a scanner's pattern."""
@@ -93,6 +102,11 @@ class Cloud:
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.intp, copy=False)
         # Several times quicker than indexing.
         return self.from_columns((column.take(rows, 0) for column in self.columns), self.fields)
+
+
+def part_spans(count: int) -> Iterator[slice]:
+    """At least one."""
+    return (slice(first, first + PART_POINTS) for first in range(0, max(count, 1), PART_POINTS))
 
 
 def joined_bounds(bounds: Iterable[np.ndarray]) -> np.ndarray:

@@ -12,7 +12,8 @@ from pcseg.io.faults import Fault, reading
 from pcseg.io.las.scan import LasScan
 from pcseg.io.paths import CONVERTED_SUFFIXES, LAS_SUFFIXES
 from pcseg.io.ply.scan import PlyScan
-from pcseg.io.scan import ReadOptions, Scan
+from pcseg.io.scan import Scan
+from pcseg.io.source import ReadOptions
 
 _READERS: dict[str, Callable[[Path, BinaryIO, ReadOptions, Spill | None], Scan]] = {
     **dict.fromkeys(LAS_SUFFIXES, LasScan),

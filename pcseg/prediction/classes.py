@@ -6,11 +6,12 @@ from pcseg.core.cloud import has_code
 from pcseg.core.progress import Progress
 from pcseg.model.card import Card
 from pcseg.model.roles import TERRAIN
-from pcseg.prediction.extras import HEIGHT, certainty_fields, field_names
+from pcseg.prediction.extras import HEIGHT, certainty_fields, field_names, overruled_confidence
 from pcseg.prediction.logits import Answer, best_classes, map_logits
 from pcseg.prediction.options import Options
 from pcseg.prediction.overview import Overview
 from pcseg.prediction.reach import labelled_blocks
+from pcseg.prediction.trust import Trust
 from pcseg.runtime import Runner
 from pcseg.scene.ground import Ground
 from pcseg.scene.store import Store, Window
@@ -31,6 +32,7 @@ class Classes:
             for name in field_names(card, self._extras)
         }
         self.ground = Ground(store)
+        self.trust = Trust(store, card, options.trust) if options.trust else None
         # What the checks need.
         self.runners_up = store.spill.full((store.slots if card.after else 0,), 0, np.uint8)
         self.overview = Overview(store, card) if card.after else None
@@ -38,6 +40,9 @@ class Classes:
     def record(self, answer: Answer) -> int:
         window, rows, logits = answer
         slots, (numbers, runners_up) = window.slots.take(rows), best_classes(logits, self.card)
+        if self.trust:
+            self.trust.impose(window.scene.cloud.codes.take(rows), numbers)
+            self.trust.record(slots, logits)
         self.numbers()[slots] = numbers
         for name, values in certainty_fields(logits, numbers, self.card, self._extras):
             self.fields[name]()[slots] = values
@@ -48,11 +53,13 @@ class Classes:
         return len(rows)
 
     def overrule(self, window: Window, numbers: np.ndarray) -> None:
-        """Give other classes to some of the window's points."""
-        changed = window.slots[numbers != self.numbers()[window.slots]]
+        """Give other classes to some of the window's points, but not to trusted ones."""
+        before = self.numbers()[window.slots]
+        numbers = np.where(window.scene.cloud.vouched_for, before, numbers)
         self.numbers()[window.slots] = numbers
-        if confidence := self.fields.get("confidence"):  # no other class can have had more
-            confidence()[changed] = np.minimum(was := confidence()[changed], 1 - was)
+        if confidence := self.fields.get("confidence"):
+            was = confidence()[window.slots]
+            confidence()[window.slots] = overruled_confidence(was, numbers != before)
         self.ground.clear(window.scene)
         self._set_ground(window, np.arange(len(numbers), dtype=np.uint32), numbers)
 

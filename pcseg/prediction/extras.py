@@ -29,6 +29,11 @@ def certainty_fields(
         yield from zip(_probability_names(card), probabilities, strict=True)
 
 
+def overruled_confidence(confidence: np.ndarray, overruled: np.ndarray) -> np.ndarray:
+    """The most that another class can have had."""
+    return np.where(overruled, np.minimum(confidence, 1 - confidence), confidence)
+
+
 def field_names(card: Card, extras: Collection[Extra]) -> list[str]:
     nothing = np.empty((0, len(card.classes)), np.float32), np.empty(0, np.uint8)
     return [*dict(certainty_fields(*nothing, card, extras)), *{HEIGHT} & set(extras)]

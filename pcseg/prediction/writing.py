@@ -17,8 +17,10 @@ from pcseg.io import Scan
 from pcseg.model.card import Card
 from pcseg.pictures import PICTURE_POINTS
 from pcseg.prediction.extras import field_names
-from pcseg.prediction.labelling import Labelling, code_type
+from pcseg.prediction.labelling import Labelling
 from pcseg.prediction.options import Options
+from pcseg.prediction.reading import check_labels
+from pcseg.prediction.scheme import code_type, delivered_codes
 from pcseg.scene.part import Part
 
 
@@ -27,6 +29,7 @@ class Prediction:
     output: Path
     counts: Counter[int]  # the points of each code
     kept: Counter[int]  # those of them that have the code that they came with
+    changed: Counter[int]  # by the class that they came with, the points that now have another
     las: bool  # whether the kept codes follow the LAS convention
     preview: Path | None = None
 
@@ -36,18 +39,20 @@ class _Finished(NamedTuple):
     fields: dict[str, Spilled]
     counts: Counter[int]
     kept: Counter[int]
+    changed: Counter[int]
     sample: Cloud
 
 
 def check_output(
     scan: Scan, target: Path, card: Card, options: Options, *, overwrite: bool
 ) -> None:
+    check_labels(scan, options)
     fields: dict[str, np.dtype] = {
         options.prefix + name: np.dtype(np.float32) for name in field_names(card, options.extras)
     }
     if options.write_to:
-        fields[options.write_to] = code_type(card) if scan.asprs else np.dtype(np.int32)
-    codes = () if options.write_to else card.codes
+        fields[options.write_to] = code_type(card, options) if scan.asprs else np.dtype(np.int32)
+    codes = () if options.write_to else delivered_codes(card, options)
     scan.check_output(target, overwrite=overwrite, codes=codes, fields=fields)
     if options.preview:
         from pcseg.pictures.drawing import is_own_png
@@ -77,9 +82,11 @@ def write_scan(
             {name: scan.spill.put(values) for name, values in labels.fields.items()},
             Counter(count_codes(labels.codes)),
             Counter(count_codes(labels.codes[labels.kept])),
+            Counter(count_codes(part.cloud.codes[part.labels.changed]) if replaces else {}),
             shown.sample(options.preview * PICTURE_POINTS / max(scan.count, 1)),
         )
 
+    replaces = scan.has_labels and not options.write_to
     done = list(map_ahead(finish, parts, options.threads))
     codes = Joined(part.codes for part in done)
     fields = {name: Joined(part.fields[name] for part in done) for name in done[0].fields}
@@ -99,6 +106,7 @@ def write_scan(
         target,
         sum((part.counts for part in done), Counter()),
         sum((part.kept for part in done), Counter()),
+        sum((part.changed for part in done), Counter()),
         scan.asprs,
         preview_of(target) if options.preview else None,
     )

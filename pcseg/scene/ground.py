@@ -1,10 +1,14 @@
 """The surface of the points that are known, or predicted, to be ground."""
 
+from collections.abc import Collection
+from typing import Self
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from pcseg.core.cloud import has_code
 from pcseg.core.parallel import run_all
-from pcseg.scene.blocks import GRID_OFFSET, PIXELS_PER_BLOCK, Box
+from pcseg.scene.blocks import GRID_OFFSET, PIXELS_PER_BLOCK, Box, locate
 from pcseg.scene.scene import Scene
 from pcseg.scene.store import Store
 from pcseg.scene.tiling import tiles
@@ -21,6 +25,21 @@ class Ground:
         self._store = store
         self.levels = store.new_raster()  # the mean z of each pixel's ground points
         self._surface = store.new_raster(_PADDED)
+
+    @classmethod
+    def of_codes(cls, store: Store, codes: Collection[int]) -> Self:
+        """Of the points that came with these codes, even those that others stand in for."""
+        sums, counts = (store.new_raster(empty=0, dtype=np.float64) for _ in range(2))
+        for part in store.parts:
+            cloud, (keys, starts, ends) = part.placed(), part.index()
+            rows = np.flatnonzero(has_code(cloud.codes, codes))
+            blocks = store.keys.searchsorted(keys).repeat(ends - starts)[rows]
+            pixels = blocks * PIXELS_PER_BLOCK**2 + part.pixels()[rows]
+            np.add.at(sums().ravel(), pixels, cloud.xyz[rows, 2])
+            np.add.at(counts().ravel(), pixels, 1.0)
+        ground = cls(store)
+        np.divide(sums(), counts(), out=ground.levels(), where=counts() > 0)
+        return ground
 
     def add(self, scene: Scene, rows: np.ndarray) -> None:
         """These points are all the ground of their blocks. Threads may add other blocks."""
@@ -52,6 +71,16 @@ class Ground:
         surface = self._surface().reshape(-1, _PADDED, _PADDED)
         _subtract(xyz, store.blocks_of(xyz), store.positions, surface, store.pixel_size, heights)
         return heights
+
+    def surrounds(self, xyz: np.ndarray) -> np.ndarray:
+        """Which points have ground a pixel away on all four sides, unlike a wall or a shore."""
+        store, levels = self._store, self.levels()
+        found = np.ones(len(xyz), np.bool_)
+        for step in (1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0):
+            beside = xyz + np.multiply(step, store.pixel_size)
+            blocks, (_, pixels) = store.blocks_of(beside), locate(beside, None, store.pixel_size)
+            found &= (blocks >= 0) & (levels[blocks, pixels] < np.inf)
+        return found
 
     def _fill(self, box: Box) -> None:
         store, side = self._store, PIXELS_PER_BLOCK

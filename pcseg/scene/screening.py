@@ -94,6 +94,7 @@ def _screen(store: Store, noise: bool, box: Box) -> tuple[Spilled, Spilled]:
     window = store.window(box.grown(in_blocks(STEP_REACH["gross_noise"]) if noise else 0))
     scene = window.scene
     codes = gross_noise(scene, box) if noise else np.zeros(len(window.slots), np.uint8)
+    codes[scene.cloud.vouched_for] = 0
     rows, blocks = np.flatnonzero(codes), scene.block_of_point.copy()
     blocks[rows] = -1
     floors = np.full((len(scene.keys), PIXELS_PER_BLOCK**2), np.inf, np.float32)

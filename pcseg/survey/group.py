@@ -15,7 +15,7 @@ from pcseg.io import ReadOptions, Scan, open_scan
 from pcseg.prediction.labelling import Labelling
 from pcseg.prediction.options import Options
 from pcseg.prediction.pipeline import label_scene
-from pcseg.prediction.reading import ViewOf, read_scan
+from pcseg.prediction.reading import ViewOf, note_missing_trust, read_scan
 from pcseg.runtime import Runner
 from pcseg.scene.part import Part
 from pcseg.survey.levels import level_sets, steps_between_files
@@ -60,6 +60,7 @@ class OpenGroup:
             if path in copied:
                 scan.expect_second_pass()
             parts = read_scan(scan, card, view_of(scan, card), threads, progress)
+            note_missing_trust(scan, parts, card, self._options, progress)
             return [replace(p, sample=p.sample.sample(1 / len(group.paths))) for p in parts]
 
         outcomes = dict(Here(self._options.threads).map(read_file, {p: p for p in group.paths}))
@@ -74,7 +75,7 @@ class OpenGroup:
             clouds = rim.clouds(card, enclosing([group.bounds[path] for path in group.paths]))
             self.parts[rim.source] = [
                 Part.of(cloud, None, card.grid_size, self._spill, source=rim.source)
-                for cloud in clouds
+                for cloud in (cloud.vouching_for(self._options.trust) for cloud in clouds)
             ]
 
     def label(

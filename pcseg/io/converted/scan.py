@@ -8,7 +8,7 @@ from pcseg.io.converted.pcd import read_pcd
 from pcseg.io.converted.text import read_text
 from pcseg.io.faults import CoordinateFault
 from pcseg.io.ply.scan import PlyScan
-from pcseg.io.scan import ReadOptions
+from pcseg.io.source import ReadOptions
 
 
 class ConvertedScan(PlyScan):

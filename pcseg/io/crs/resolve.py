@@ -12,12 +12,12 @@ MAX_CRS_BYTES = 1 << 20
 
 
 def resolve(
-    scan: Path, stated: list[Reference], units: str | None, crs: str | None
+    scan: Path | None, stated: list[Reference], units: str | None, crs: str | None
 ) -> tuple[Reference, list[str]]:
     """The reference to go by, and remarks for the user. `stated` is in order of trust."""
     if crs is not None:
         stated = [_from_crs_option(crs)]
-    elif prj := companion(scan, ".prj"):
+    elif scan and (prj := companion(scan, ".prj")):
         stated = [*stated, _from_prj(prj, needed=units is None and not _first_usable(stated))]
     vertical = next((source.vertical for source in stated if source.vertical), None)
     depth = any(source.depth for source in stated)

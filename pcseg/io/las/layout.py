@@ -1,5 +1,6 @@
 """Where the parts of a file lie: header, points, and the tail of EVLRs and waveforms."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import BinaryIO
 
@@ -50,18 +51,25 @@ def read_layout(file: BinaryIO) -> Layout:
 
 
 def stated_references(file: BinaryIO, layout: Layout) -> list[Reference]:
-    """What the file says about its coordinates, the most trusted first."""
+    late = {
+        evlr.key: read_at(
+            file, evlr.payload_start, min(evlr.end - evlr.payload_start, MAX_CRS_BYTES)
+        )
+        for evlr in reversed(layout.evlrs)
+        if evlr.key in vlr.CRS_KEYS
+    }
+    return references_in(layout.header, late)
+
+
+def references_in(header: Header, late: Mapping[vlr.Key, bytes]) -> list[Reference]:
+    """What it says about the coordinates, the most trusted first. `late` are the EVLRs."""
 
     def payload(key: vlr.Key) -> bytes:
-        for evlr in layout.evlrs:
-            if evlr.key == key:
-                size = min(evlr.end - evlr.payload_start, MAX_CRS_BYTES)
-                return read_at(file, evlr.payload_start, size)
-        return next(iter(layout.header.payloads(key)), b"")
+        return late.get(key, next(iter(header.payloads(key)), b""))
 
     wkt, liblas = (
         from_wkt(vlr.c_string(payload(key)).decode(errors="replace"))
         for key in (vlr.WKT, vlr.LIBLAS_WKT)
     )
     keys = from_geokeys(payload(vlr.GEO_KEYS), payload(vlr.GEO_DOUBLES))
-    return [wkt, keys, liblas] if layout.header.prefers_wkt else [keys, wkt, liblas]
+    return [wkt, keys, liblas] if header.prefers_wkt else [keys, wkt, liblas]

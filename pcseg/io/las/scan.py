@@ -1,35 +1,30 @@
 """A LAS, LAZ or COPC file as a Scan."""
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 
-from pcseg.core.cloud import Cloud
 from pcseg.core.errors import PcsegError
-from pcseg.core.fields import plain_name
 from pcseg.core.progress import Advance
 from pcseg.core.spill import Spill
 from pcseg.io.faults import Fault
 from pcseg.io.las import extra, points
 from pcseg.io.las.layout import read_layout, stated_references
 from pcseg.io.las.records import Records
+from pcseg.io.las.unpacking import Unpacker
 from pcseg.io.las.writer import Writer
 from pcseg.io.paths import LAS_SUFFIXES, is_named_copc
 from pcseg.io.scan import (
-    NO_CODE,
     Codes,
     Fields,
     FieldTypes,
-    Piece,
-    ReadOptions,
     Scan,
     extremes,
-    whole_numbers,
 )
+from pcseg.io.source import Piece, ReadOptions
 from pcseg.io.streams import widened
 
 
@@ -46,23 +41,13 @@ class LasScan(Scan):
         stated = stated_references(file, self._layout)
         super().__init__(path, file, self._header.count, stated, options, spill)
         self._records = Records(file, self._layout, self.spill)
-        self._numbers = extra.number_slots(self._header)
-        by_name = {plain_name(slot.name): slot for slot in reversed(self._numbers)}
-        self._wanted = {
-            n: by_name[plain_name(n)] for n in options.fields if plain_name(n) in by_name
-        }
-        name = options.label_field or "classification"
-        slots = {slot.name: slot for slot in extra.slots(self._header) if slot.dtype}
-        self._label_slot = None if name.lower() == "classification" else slots.get(name)
-        if name.lower() != "classification" and not self._label_slot:
-            choices = ", ".join(map(repr, ["classification", *slots]))
-            raise Fault(f"{name!r} is no label field. Choose from {choices}.")
+        self._unpack = Unpacker(self._header, options)
 
     def expect_second_pass(self) -> None:
         self._records.expect_second_pass()
 
     def number_fields(self) -> list[str]:
-        return [slot.name for slot in self._numbers]
+        return [slot.name for slot in extra.number_slots(self._header)]
 
     def _stated_corners(self) -> np.ndarray | None:
         header = self._header
@@ -85,15 +70,6 @@ class LasScan(Scan):
         for rows in self._records.stream():
             yield partial(self._unpack, rows)
 
-    def _unpack(self, rows: np.ndarray) -> Cloud:
-        cloud = Cloud.from_xyz(np.empty((len(rows), 3)))
-        points.unpack(self._header, rows, cloud)
-        if slot := self._label_slot:
-            codes = whole_numbers(slot.values(rows), np.dtype(np.int32), NO_CODE)
-            codes = np.where(slot.is_missing(rows), NO_CODE, codes.astype(np.int32))
-            cloud = replace(cloud, codes=codes)
-        return replace(cloud, fields={n: slot.measured(rows) for n, slot in self._wanted.items()})
-
     def _prepare(self, target: Path, codes: Collection[int], fields: FieldTypes) -> int:
         size = self._writer(target, codes, fields).likely_size()
         self.expect_second_pass()
@@ -102,7 +78,7 @@ class LasScan(Scan):
     def _writer(self, target: Path, codes: Collection[int], fields: FieldTypes) -> Writer:
         if is_named_copc(target) and not (self._layout.is_copc or is_named_copc(self.path)):
             raise PcsegError(f"{target}: only a COPC input gives COPC. End the name in plain .laz.")
-        if self._label_slot and len(codes):
+        if self._unpack.label_slot and len(codes):
             raise Fault("in LAS, --label-field is for reading. Fill that field with --write-to.")
         points.check_codes(self._header, codes)
         return Writer(self._file, self._layout, target, fields)

@@ -16,6 +16,7 @@ WKT = (b"LASF_Projection", 2112)
 LIBLAS_WKT = (b"liblas", 2112)
 GEO_KEYS = (b"LASF_Projection", 34735)
 GEO_DOUBLES = (b"LASF_Projection", 34736)
+CRS_KEYS = (WKT, LIBLAS_WKT, GEO_KEYS, GEO_DOUBLES)
 
 MAX_RECORDS = 100_000
 _VLR = struct.Struct("<H16sHH32s")

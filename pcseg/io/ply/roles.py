@@ -1,8 +1,16 @@
 """Which vertex property means what, under the names that common programs use."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from pcseg.core.cloud import NO_CODE, Cloud
 from pcseg.core.fields import plain_name
+from pcseg.io.crs.axes import AXES
 from pcseg.io.faults import Fault
-from pcseg.io.ply.header import Element
+from pcseg.io.source import whole_numbers
 
 _NAMES = {
     "x": ("x",),
@@ -16,11 +24,10 @@ _NAMES = {
 _OTHER_MEASUREMENTS = {"red", "green", "blue", "alpha", "nx", "ny", "nz", "intensity", "gpstime"}
 
 
-def find_roles(vertex: Element, label_field: str | None) -> dict[str, int]:
-    """The place of each property that a Cloud needs, by the name of the Cloud's field."""
-    scalars = {p.name: i for i, p in enumerate(vertex.properties) if p.length_dtype is None}
+def find_roles(scalars: Mapping[str, int], label_field: str | None) -> dict[str, int]:
+    """From the place of each property that is one number, those of a Cloud's own fields."""
     # Reversed, so that "x" outranks a later "scalar_X".
-    places = {plain_name(name): place for name, place in reversed(scalars.items())}
+    places = {plain_name(name): place for name, place in reversed([*scalars.items()])}
     roles = {
         role: places[name]
         for role, names in _NAMES.items()
@@ -38,6 +45,22 @@ def find_roles(vertex: Element, label_field: str | None) -> dict[str, int]:
             )
         roles["codes"] = place
     return roles
+
+
+def cloud_of(
+    roles: Mapping[str, np.ndarray],
+    fields: Mapping[str, np.ndarray],
+    code_type: DTypeLike = np.int32,
+) -> Cloud:
+    """A copy of these columns, which may be of any type."""
+    with np.errstate(all="ignore"):  # widening a signalling NaN, or narrowing a huge number
+        cloud = Cloud.from_xyz(np.stack([roles[axis] for axis in AXES], 1, dtype=float))
+        fields = {name: values.astype(np.float32) for name, values in fields.items()}
+    cloud = replace(cloud, codes=np.zeros(len(cloud), code_type), fields=fields)
+    for role in roles.keys() - AXES:
+        into, blank = getattr(cloud, role), NO_CODE if role == "codes" else 0
+        into[:] = whole_numbers(roles[role], into.dtype, blank)
+    return cloud
 
 
 def has_meaning(name: str) -> bool:

@@ -1,14 +1,13 @@
 """A PLY file as a Scan."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 
-from pcseg.core.cloud import PART_POINTS, Cloud
+from pcseg.core.cloud import NO_CODE, PART_POINTS, Cloud
 from pcseg.core.fields import plain_name
 from pcseg.core.progress import Advance
 from pcseg.core.spill import Spill
@@ -16,21 +15,18 @@ from pcseg.io.faults import Fault
 from pcseg.io.ply.binary import binary_body
 from pcseg.io.ply.body import Edit
 from pcseg.io.ply.header import read_header
-from pcseg.io.ply.roles import find_roles, is_measurement
+from pcseg.io.ply.roles import cloud_of, find_roles, is_measurement
 from pcseg.io.ply.text import TextBody
 from pcseg.io.scan import (
-    NO_CODE,
     Codes,
     Column,
     Fields,
     FieldTypes,
-    Piece,
-    ReadOptions,
     Scan,
     check_fillable,
     extremes,
-    whole_numbers,
 )
+from pcseg.io.source import Piece, ReadOptions, whole_numbers
 from pcseg.io.streams import copy_range, size_of
 
 _NEW_LABEL = "classification"
@@ -45,7 +41,8 @@ class PlyScan(Scan):
     ) -> None:
         self._header = header = read_header(file)
         self._properties = header.vertex.properties
-        self._roles = find_roles(header.vertex, options.label_field)
+        scalars = {p.name: i for i, p in enumerate(self._properties) if p.length_dtype is None}
+        self._roles = find_roles(scalars, options.label_field)
         self._body = (TextBody if header.encoding == "ascii" else binary_body)(file, header)
         self._numbers = {
             place: known
@@ -77,16 +74,10 @@ class PlyScan(Scan):
         yield partial(self._unpack, pending)
 
     def _unpack(self, blocks: list[list[np.ndarray]]) -> Cloud:
-        with np.errstate(all="ignore"):  # widening a signalling NaN, or narrowing a huge number
-            columns = map(np.concatenate, zip(*blocks, strict=True))
+        columns = map(np.concatenate, zip(*blocks, strict=True))
+        with np.errstate(all="ignore"):  # joining blocks may widen a signalling NaN
             roles = dict(zip(self._roles, columns, strict=False))
-            cloud = Cloud.from_xyz(np.stack([roles.pop(axis) for axis in "xyz"], 1, dtype=float))
-            fields = {n: c.astype(np.float32) for n, c in zip(self._wanted, columns, strict=True)}
-        cloud = replace(cloud, codes=np.zeros(len(cloud), np.int32), fields=fields)
-        for role, values in roles.items():
-            into, blank = getattr(cloud, role), NO_CODE if role == "codes" else 0
-            into[:] = whole_numbers(values, into.dtype, blank)
-        return cloud
+            return cloud_of(roles, dict(zip(self._wanted, columns, strict=True)))
 
     def _prepare(self, target: Path, codes: Collection[int], fields: FieldTypes) -> int:
         added = [dtype for name, dtype in fields.items() if self._place_for(name, dtype) is None]
