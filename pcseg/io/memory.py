@@ -29,13 +29,17 @@ def open_points(points: Points, options: ReadOptions, spill: Spill | None = None
     with reading(_NAME):
         if isinstance(points, Cloud):
             return _of_cloud(points.checked(), options, spill, las=True)
-        if isinstance(points, np.ndarray) and points.dtype.names:
-            return _of_structured(points, options, spill)
         if type(points).__module__.startswith("laspy."):
             from pcseg.io.las.data import LasDataSource  # laspy is slow to import
 
             return LasDataSource(_NAME, points, options, spill)
-        return _of_cloud(Cloud.from_xyz(np.asarray(points)), options, spill, las=False)
+        try:
+            array = np.asarray(points)
+        except (TypeError, ValueError):
+            raise Fault("it is not one array. Join its parts with numpy.concatenate.") from None
+        if array.dtype.names:
+            return _of_structured(array, options, spill)
+        return _of_cloud(Cloud.from_xyz(array), options, spill, las=False)
 
 
 class _Columns(Source):
@@ -81,7 +85,9 @@ def _of_structured(array: np.ndarray, options: ReadOptions, spill: Spill | None)
     columns = {name: array[name] for name in array.dtype.names or ()}
     columns = {name: c for name, c in columns.items() if c.ndim == 1 and c.dtype.kind in "fiub"}
     if array.ndim != 1:
-        raise Fault(f"it has the shape {array.shape}. Give one record for each point.")
+        raise Fault(
+            f"it has the shape {array.shape}. Give one record for each point, as PDAL's arrays[0]."
+        )
     if "bit_fields" in columns:
         raise Fault("it holds laspy's raw records, which have no scale. Pass the LasData itself.")
     places = find_roles({name: n for n, name in enumerate(columns)}, options.label_field)

@@ -33,6 +33,9 @@ class Classes:
         }
         self.ground = Ground(store)
         self.trust = Trust(store, card, options.trust) if options.trust else None
+        self.grounds = [self.ground]
+        if self.trust and self.trust.ground:
+            self.grounds.insert(0, self.trust.ground)
         # What the checks need.
         self.runners_up = store.spill.full((store.slots if card.after else 0,), 0, np.uint8)
         self.overview = Overview(store, card) if card.after else None
@@ -62,6 +65,23 @@ class Classes:
             confidence()[window.slots] = overruled_confidence(was, numbers != before)
         self.ground.clear(window.scene)
         self._set_ground(window, np.arange(len(numbers), dtype=np.uint32), numbers)
+
+    def copy_to_repeats(self) -> None:
+        """From the points that stood in for them."""
+        columns = [self.numbers, self.store.aside, *self.fields.values()]
+        columns += self.trust.substitutes if self.trust else []
+        for repeats in reversed(self.store.repeats):  # a stand-in may be a repeat itself
+            slots, originals = repeats()
+            for column in columns:
+                column()[slots] = column()[originals]
+
+    def heights(self, xyz: np.ndarray) -> np.ndarray:
+        """Above the trusted ground, and beyond its reach above the predicted. Fill them first."""
+        heights = self.grounds[0].heights(xyz)
+        for ground in self.grounds[1:]:
+            rows = np.flatnonzero(np.isnan(heights))
+            heights[rows] = ground.heights(xyz[rows])
+        return heights
 
     def _set_ground(self, window: Window, rows: np.ndarray, numbers: np.ndarray) -> None:
         self.ground.add(window.scene, rows[has_code(numbers, self.card.classes_of(*TERRAIN))])

@@ -37,7 +37,7 @@ def delivered_codes(card: Card, options: Options) -> list[int]:
 
 
 def code_type(card: Card, options: Options) -> np.dtype:
-    return np.dtype(np.uint8 if max(delivered_codes(card, options)) < 256 else np.int32)
+    return np.dtype(np.uint8 if max([*card.codes, *options.remap.values()]) < 256 else np.int32)
 
 
 def remapped(codes: np.ndarray, remap: Mapping[int, int]) -> np.ndarray:

@@ -17,6 +17,7 @@ from pcseg.scene.ground import Ground
 from pcseg.scene.store import Store
 
 _NEVER_LOW: tuple[Role, ...] = ("building", "bridge", "wire", "tower", "water")
+_UNFIT_ROLES: tuple[tuple[Role, ...], ...] = ((*_NEVER_LOW, "noise"), TERRAIN)  # low, and high
 _LOW = 1.5  # metres above the ground
 _ON_THE_GROUND = 0.5
 _UNFIT = 1e4  # off a logit, so that the class is only chosen for want of any other
@@ -42,7 +43,7 @@ class Trust:
             numbers[codes == code] = number
 
     def record(self, slots: np.ndarray, logits: np.ndarray) -> None:
-        for substitutes, unfit in zip(self.substitutes, (_NEVER_LOW, TERRAIN), strict=True):
+        for substitutes, unfit in zip(self.substitutes, _UNFIT_ROLES, strict=True):
             penalties = np.zeros(len(self._card.classes), np.float32)
             penalties[self._card.classes_of(*unfit)] = _UNFIT
             penalties[self._closed] = np.inf
@@ -62,7 +63,7 @@ class Trust:
         heights, wrong = heights_of(xyz), has_code(said, self._closed)
         if self.ground:
             flat = ~wrong & (heights < _ON_THE_GROUND)
-            wrong[flat] = self.ground.surrounds(xyz[flat])
+            wrong[flat] = self.ground.flanks(xyz[flat])
         is_terrain = has_code(said, self._card.classes_of(*TERRAIN))
         is_low = np.where(np.isnan(heights), is_terrain, heights < _LOW)
         low, high = (substitutes()[span][rows] for substitutes in self.substitutes)

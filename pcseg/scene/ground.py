@@ -72,15 +72,16 @@ class Ground:
         _subtract(xyz, store.blocks_of(xyz), store.positions, surface, store.pixel_size, heights)
         return heights
 
-    def surrounds(self, xyz: np.ndarray) -> np.ndarray:
-        """Which points have ground a pixel away on all four sides, unlike a wall or a shore."""
+    def flanks(self, xyz: np.ndarray) -> np.ndarray:
+        """Which points have ground a pixel away on opposite sides, unlike a wall or a shore."""
         store, levels = self._store, self.levels()
-        found = np.ones(len(xyz), np.bool_)
-        for step in (1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0):
-            beside = xyz + np.multiply(step, store.pixel_size)
+
+        def is_ground(x: int, y: int) -> np.ndarray:
+            beside = xyz + np.multiply((x, y, 0), store.pixel_size)
             blocks, (_, pixels) = store.blocks_of(beside), locate(beside, None, store.pixel_size)
-            found &= (blocks >= 0) & (levels[blocks, pixels] < np.inf)
-        return found
+            return (blocks >= 0) & (levels[blocks, pixels] < np.inf)
+
+        return is_ground(1, 0) & is_ground(-1, 0) | is_ground(0, 1) & is_ground(0, -1)
 
     def _fill(self, box: Box) -> None:
         store, side = self._store, PIXELS_PER_BLOCK

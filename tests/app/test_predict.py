@@ -224,7 +224,7 @@ def test_a_cloud_takes_columns_as_laspy_gives_them(scan, shipped):
         lambda xyz: pcseg.Cloud.from_xyz(xyz.T),
         lambda xyz: pcseg.predict(xyz[:, :2].tolist()),
         lambda xyz: pcseg.predict(replace(pcseg.Cloud.from_xyz(xyz), withheld=np.zeros(2, bool))),
-        lambda xyz: pcseg.predict(xyz, reading=pcseg.ReadOptions(units="ft")),
+        lambda xyz: pcseg.predict(xyz, reading=pcseg.ReadOptions(units="yards")),
         lambda _: pcseg.predict_survey("tiles", model=pcseg.load_model()),
         lambda _: pcseg.Options(extras="confidence"),
         lambda _: pcseg.Options(keep=["2"]),
