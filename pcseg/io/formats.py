@@ -1,5 +1,6 @@
 """Pick the reader by the file's suffix."""
 
+import io
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
@@ -12,6 +13,7 @@ from pcseg.io.faults import Fault, reading
 from pcseg.io.las.scan import LasScan
 from pcseg.io.paths import CONVERTED_SUFFIXES, LAS_SUFFIXES
 from pcseg.io.ply.scan import PlyScan
+from pcseg.io.resting import RestingFile
 from pcseg.io.scan import Scan
 from pcseg.io.source import ReadOptions
 
@@ -26,7 +28,8 @@ _DEFAULTS = ReadOptions()
 def open_scan(path: Path, options: ReadOptions = _DEFAULTS, spill: Spill | None = None) -> Scan:
     """Parse and check the header. The points stay on disk until they are read.
 
-    Scans that are open together share a `spill`, and so its bound on memory.
+    Scans that are open together share a `spill`, and so its bound on memory. They let go of
+    their files after each pass.
     """
     with reading(path), ExitStack() as on_failure:
         if path.is_dir():
@@ -35,7 +38,8 @@ def open_scan(path: Path, options: ReadOptions = _DEFAULTS, spill: Spill | None 
             raise Fault("there is no such file. Check the path.")
         if not (reader := _READERS.get(path.suffix.lower())):
             raise Fault(f"is not a scan. Convert it to one of {', '.join(_READERS)}.")
-        scan = reader(path, on_failure.enter_context(path.open("rb")), options, spill)
+        file = io.BufferedReader(RestingFile(path)) if spill else path.open("rb")
+        scan = reader(path, on_failure.enter_context(file), options, spill)
         on_failure.pop_all()
     return scan
 

@@ -18,6 +18,7 @@ from pcseg.io.crs import Reference
 from pcseg.io.crs.wkt import identify
 from pcseg.io.faults import Fault, reading
 from pcseg.io.paths import COMPANION_SUFFIXES, companion
+from pcseg.io.resting import RestingFile
 from pcseg.io.source import ReadOptions, Source
 from pcseg.io.streams import blocks
 
@@ -61,6 +62,10 @@ class Scan(Source):
     def close(self) -> None:
         self._file.close()
         super().close()
+
+    def _rest(self) -> None:
+        if isinstance(raw := getattr(self._file, "raw", None), RestingFile):
+            raw.rest()
 
     def describe(self) -> dict[str, str]:
         return {
@@ -116,6 +121,7 @@ class Scan(Source):
         self._check_target(target)
         with reading(self.path), atomic_write(target, last_look) as out, ExitStack() as copies:
             self._write(target, out, codes, fields, advance)
+            self._rest()
             out.flush()  # a full disk must show before any companion is in place
             for source, copy in self._companions(target):
                 with source.open("rb") as original:

@@ -127,7 +127,11 @@ class Source(ABC):
                 samples.append(sample)
                 advance(count)
                 yield result
+            self._rest()
             refuse_plain_degrees(np.concatenate(samples), self._reference)
+
+    def _rest(self) -> None:  # noqa: B027
+        """Called after each pass over the points."""
 
     @cached_property
     def own_centre(self) -> Centre | None:

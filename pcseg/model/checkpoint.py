@@ -88,7 +88,7 @@ class Checkpoint:
             start = _with_weights(card, state["start"]) if "start" in state else None
             config = Config.model_validate_json(state["config"])
             keys = "fingerprint", "step", "minutes", "optimisers", "history"
-            return cls(card, config, network, *(state[key] for key in keys), start)
+            return cls(card, config, network, start=start, **{key: state[key] for key in keys})
         except (PcsegError, ValidationError) as error:  # the archive is whole
             raise from_a_later_release(path) from error
         except Exception as error:  # PyTorch raises many kinds for a damaged file

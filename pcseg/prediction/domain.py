@@ -5,15 +5,14 @@ from collections.abc import Iterator
 from pcseg.core.cloud import Cloud
 from pcseg.io.crs.axes import Axis
 from pcseg.io.faults import Fault
-from pcseg.model.card import Card, Domain
+from pcseg.model.card import Card
 from pcseg.prediction.sideways import Side, side_of
 from pcseg.scene.fields import usable_values
 from pcseg.scene.measures import measure
 
 _FAR = 4  # times beyond what training saw
+_MEASURED_POINTS = 4_000
 _FEWEST_POINTS = 1_000  # fewer say nothing of where they come from
-_FINEST_AIRBORNE_GRID = 0.4  # metres
-_DENSEST_AIRBORNE = 100  # points per m2
 
 
 def remarks(sample: Cloud, count: int, card: Card, up: Axis | None) -> Iterator[str]:
@@ -24,9 +23,9 @@ def remarks(sample: Cloud, count: int, card: Card, up: Axis | None) -> Iterator[
         yield f"it has no {', '.join(missing)}, which the model can use, so labels may be poorer"
     if not (domain := card.domain):
         return
-    if not up and _is_airborne(card, domain) and (side := side_of(sample.xyz)):
+    if not up and card.is_airborne and (side := side_of(sample.xyz)):
         yield _about_the_side(side)
-    density, width = measure(sample, count)
+    density, width = measure(sample.sample(_MEASURED_POINTS / len(sample)), count)
     usual = domain.least_density / _FAR <= density <= domain.most_density * _FAR
     if not usual or width < domain.least_width / _FAR:
         yield (
@@ -35,10 +34,6 @@ def remarks(sample: Cloud, count: int, card: Card, up: Axis | None) -> Iterator[
             f"{domain.most_density:,g} points/m2), so its labels may be wrong. Check --units, or "
             "fit a model to such scans with `pcseg train`."
         )
-
-
-def _is_airborne(card: Card, domain: Domain) -> bool:
-    return card.grid_size >= _FINEST_AIRBORNE_GRID and domain.least_density <= _DENSEST_AIRBORNE
 
 
 def _about_the_side(side: Side) -> str:

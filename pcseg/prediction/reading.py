@@ -10,8 +10,7 @@ from pcseg.core import asprs
 from pcseg.core.cloud import Cloud, has_code
 from pcseg.core.errors import PcsegError
 from pcseg.core.progress import Progress
-from pcseg.core.spill import Spill
-from pcseg.io import ReadOptions, Scan, Source, open_points
+from pcseg.io import Scan, Source
 from pcseg.io.faults import reading
 from pcseg.model.card import Card
 from pcseg.prediction.domain import remarks
@@ -66,13 +65,6 @@ def read_scan(
             progress.note(f"{scan.name}: {note}")
     _to_the_models_depth(parts, sample, card)
     return parts
-
-
-def read_cloud(
-    cloud: Cloud, card: Card, view: View, spill: Spill, threads: int | None, progress: Progress
-) -> list[Part]:
-    source = open_points(cloud, ReadOptions().for_model(card), spill)
-    return read_scan(source, card, view, threads, progress)
 
 
 def check_labels(scan: Source, options: Options) -> None:

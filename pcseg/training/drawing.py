@@ -6,6 +6,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -38,11 +39,15 @@ def from_workers(
     """Threads would queue for the GIL. Forked workers share the cached scans, and take turns."""
     draw = partial(dataset.batch, drawers=workers * processes.size)
     dataset.batch(0)  # compiles the kernels once for all
+
+    def parcel(number: Any) -> _Parcel:
+        return _pack(draw(number))
+
     loader = DataLoader(
         range(sys.maxsize),  # type: ignore[arg-type, var-annotated]
         batch_size=None,
         sampler=numbers,
-        collate_fn=lambda number: _pack(draw(number)),
+        collate_fn=parcel,
         num_workers=workers,
         multiprocessing_context="fork",
         worker_init_fn=lambda _: threadpool_limits(1),

@@ -7,7 +7,7 @@ from pcseg.training.losses import set_losses
 
 # Corrections alone would turn all that looks like them. They weigh as if they were the mistakes
 # among this many times as many points, and unlabelled points make up the number.
-_POINTS_PER_MISTAKE = 6
+_POINTS_PER_MISTAKE = 10
 _LEAST_WEIGHT = 0.02  # of an unlabelled point
 _REHEARSAL_WEIGHT = 3
 

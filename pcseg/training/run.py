@@ -100,7 +100,7 @@ def train(
     with Spill(reading.temp_dir or Path(out)) as spill:
         run = run or (base and fine_tuning(training_data, base))
         if run:
-            start = run.start and TorchRunner(run.start, run.card)
+            start = TorchRunner(run.start, run.card) if run.start else None
             dataset = training_data.dataset(run.card, spill, start)
         else:
             run, dataset = from_scratch(training_data, spill)

@@ -9,7 +9,7 @@ from pcseg.model.checkpoint import Checkpoint
 from pcseg.model.config import Config
 from pcseg_models.network import Network
 
-_LEARNING_RATE = 0.003
+_LEARNING_RATE = 0.002
 _REHEARSAL = 0.5
 
 

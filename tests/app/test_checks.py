@@ -9,6 +9,7 @@ from scipy import ndimage
 import pcseg
 from pcseg.core.progress import SILENT
 from pcseg.core.spill import Spill
+from pcseg.io import open_points
 from pcseg.prediction.checks import settle
 from pcseg.prediction.checks.regions import WIDEST, Regions
 from pcseg.prediction.classes import Classes
@@ -16,7 +17,7 @@ from pcseg.prediction.labelling import Labelling
 from pcseg.prediction.logits import Answer
 from pcseg.prediction.overview import Plan
 from pcseg.prediction.pipeline import store
-from pcseg.prediction.reading import read_cloud
+from pcseg.prediction.reading import read_scan
 from pcseg.scene.tiling import tiles
 
 RNG = np.random.default_rng(0)
@@ -38,7 +39,8 @@ def checked(shipped):
         cloud = pcseg.Cloud.from_xyz(np.column_stack([X, Y, z + NOISE]))
         cloud.codes[:] = said
         with Spill() as spill:
-            [part] = read_cloud(cloud[kept], card, lambda c: (c, None), spill, 1, SILENT)
+            points = open_points(cloud[kept], pcseg.ReadOptions(), spill)
+            [part] = read_scan(points, card, lambda c: (c, None), 1, SILENT)
             classes = Classes(scene := store([part], (), card, spill, 1), card, options)
             for window in map(scene.window, tiles(scene)):
                 chosen = [numbers[code] for code in window.scene.cloud.codes]

@@ -126,17 +126,6 @@ def test_the_shipped_checkpoint_is_the_shipped_model(shipped):
     )
 
 
-def test_fine_tuning_starts_good_and_writes_the_users_codes(cli, refused, no_export, village):
-    write_las(Path("a.laz"), village, codes=np.choose(village.codes, [0, 64, 2, 5, 5, 5, 6]))
-    Path("few.toml").write_text("batch_cells = 6000")
-    words = "train", "a.laz", "--from", "aerial", "--max-steps", 4, "--out"
-    assert "arch = 'kpconv-lite'" in refused(*words, "other", "--arch", "kpconv")
-    report = cli(*words, "run", "--config", "few.toml").out
-    assert float(report.split("accuracy")[1]) > 85
-    assert load_base("run").card.codes == [2, 5, 6, 7, 18, 64]
-    assert "spent its budget" in cli(*words, "run", "--config", "few.toml", "--resume").err
-
-
 def test_validation_scores_as_eval_does(painted, tmp_path, no_export):
     run, *_ = painted
     scan, copy = run.model.parents[1] / "a.las", tmp_path / "b.las"

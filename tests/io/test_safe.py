@@ -4,14 +4,20 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import ExitStack
 from types import SimpleNamespace
 
 import numpy as np
+import psutil
 import pytest
 
+from pcseg import PcsegError
+from pcseg.core.cloud import Cloud
 from pcseg.core.errors import PcsegError
 from pcseg.core.safe import atomic_write, check_writable
+from pcseg.core.spill import Spill
 from pcseg.io import open_scan
+from scans import write_las
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX links or limits")
 
@@ -134,3 +140,18 @@ def test_companions_follow_under_the_new_name(make_las, make_file, relabel, tmp_
     make_file("taken.prj", "another")
     with pytest.raises(PcsegError, match=r"taken\.prj: already exists"):
         relabel(source, "taken.las")
+
+
+def test_scans_that_are_open_together_hold_no_file_between_passes(tmp_path):
+    cloud = Cloud.from_xyz(np.random.default_rng(0).uniform(0, 500, (50, 3)))
+    paths = [write_las(tmp_path / f"{n}.las", cloud) for n in range(3)]
+    with Spill() as spill, ExitStack() as scans:
+        first, second, third = (scans.enter_context(open_scan(p, spill=spill)) for p in paths)
+        for scan in first, second, third:
+            scan.read()
+        first.write(tmp_path / "copy.las", None, {})
+        assert (tmp_path / "copy.las").read_bytes() == paths[0].read_bytes()
+        assert not [file for file in psutil.Process().open_files() if file.path.endswith(".las")]
+        write_las(paths[1], cloud[:40])
+        with pytest.raises(PcsegError, match="changed while"):
+            second.write(tmp_path / "late.las", None, {})

@@ -1,14 +1,18 @@
 """Expand points: with lazrs on all cores, or with LASzip where lazrs cannot."""
 
+import io
 import sys
 from bisect import bisect_left
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import lazrs
 import numpy as np
 
+from pcseg.core.parallel import in_background
 from pcseg.io.faults import Fault, wrong_count
 from pcseg.io.las.chunks import Chunk, batches, read_chunk
 from pcseg.io.las.compression import Compression, decoding
@@ -25,17 +29,15 @@ def decode(file: BinaryIO, layout: Layout) -> Spans:
     if not header.count:
         return
     compression = Compression.of(header)
-    by_lazrs = chunks and all(version <= 3 for *_, version in compression.items)
-    # Only decoding can tell whether the last chunk of formats 0 to 5 has the count it should.
-    last = chunks[-1] if chunks and not compression.layered else None
-    if last and _expands(file, header, last._replace(size=last.size - _CLOSING_BYTES)):
-        raise _miscounted(file, header, last)
-    try:
-        yield from _with_lazrs(file, header, chunks) if by_lazrs else _with_laszip(file, layout)
-    except Fault:
-        if last and not _expands(file, header, last):
-            raise _miscounted(file, header, last) from None
-        raise
+    if not chunks or any(version > 3 for *_, version in compression.items):
+        yield from _with_laszip(file, layout)
+    elif compression.layered:
+        yield from _with_lazrs(file, header, chunks)
+    else:
+        # On a thread, because lazrs would take a Ctrl-C in the middle of a read for damage.
+        [last] = in_background(partial(_expand_last, file, header), chunks[-1:])
+        yield from _with_lazrs(file, header, chunks[:-1])
+        yield slice(header.count - len(last), header.count), last
 
 
 def _with_lazrs(file: BinaryIO, header: Header, chunks: list[Chunk]) -> Spans:
@@ -76,6 +78,34 @@ def _expand(file: BinaryIO, header: Header, chunks: list[Chunk]) -> np.ndarray:
     with decoding():
         lazrs.decompress_points_with_chunk_table(data, bytes(compression), rows.ravel(), table)
     return rows
+
+
+class _Watched(io.BytesIO):
+    """A chunk that hands out its closing bytes only once all the others are used up."""
+
+    def __init__(self, data: bytes) -> None:
+        super().__init__(data)
+        self._closing = len(data) - _CLOSING_BYTES
+
+    @property
+    def is_used_up(self) -> bool:
+        return self.tell() > self._closing
+
+    def readinto(self, buffer: Any) -> int:
+        left = self._closing - self.tell()
+        return super().readinto(memoryview(buffer)[: left if left > 0 else None])
+
+
+def _expand_last(file: BinaryIO, header: Header, chunk: Chunk) -> np.ndarray:
+    """Only decoding can tell whether the last chunk of formats 0 to 5 has the count it should."""
+    record = bytes(Compression.of(header).without_chunks())
+    rows = np.empty((chunk.points, header.point_size), np.uint8)
+    with suppress(Fault), decoding():
+        data = _Watched(read_chunk(file, header, chunk, layered=False))
+        lazrs.LasZipDecompressor(data, record).decompress_many(rows.ravel())
+        if data.is_used_up:
+            return rows
+    raise _miscounted(file, header, chunk)
 
 
 def _expands(file: BinaryIO, header: Header, chunk: Chunk) -> bool:

@@ -81,7 +81,7 @@ def with_yard(crop: Crop, sets: RoleSets, rng: np.random.Generator) -> Crop:
         np.abs(aside / width * 2 - 1),
         (np.abs(onward - length / 2) - length / 2) / shoulder + 1,
     )
-    fullness = 1 - sum(part.clip(0, 1) ** bluntness for part in from_middle)
+    fullness = 1 - (np.clip(from_middle, 0, 1) ** bluntness).sum(axis=0)
     returned = (fullness > 0) & taken[(bays + 31 * rows).astype(int) % len(taken)]
     heights = 0.25 + (height - 0.25) * fullness.clip(0) ** 0.5 * (
         1 + 0.03 * bumps(along, across, 4, rng)
