@@ -6,7 +6,16 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-from benchmarks import accuracy, commands, networks, predict, shapes, tuning
+from benchmarks import (
+    accuracy,
+    commands,
+    networks,
+    predict,
+    product_accuracy,
+    products,
+    shapes,
+    tuning,
+)
 
 
 def peers(data: Path, work: Path) -> None:
@@ -28,6 +37,10 @@ TABLES = {
     "sizes": predict.sizes,
     "threads": predict.threads,
     "seams": predict.seams,
+    "products": products.products,
+    "product-sizes": products.product_sizes,
+    "product-accuracy": product_accuracy.terrain_and_footprints,
+    "review": product_accuracy.review,
     "commands": commands.commands,
     "fine-tuning": tuning.gains,
     "forgetting": tuning.forgetting,

@@ -47,7 +47,7 @@ def _insertion_keys(xy: np.ndarray) -> np.ndarray:
         turn = (chance > 0) + (chance > 7) + (chance > 63) + (chance > 511)
         key = 0
         for axis in range(2):
-            bits = (np.int64(xy[row, axis]) + FARTHEST) >> 7 & 0xFFFF
+            bits = (xy[row, axis] + FARTHEST) >> 7 & 0xFFFF
             bits = (bits | bits << 8) & 0x00FF00FF
             bits = (bits | bits << 4) & 0x0F0F0F0F
             bits = (bits | bits << 2) & 0x33333333
@@ -99,7 +99,7 @@ def _breaks_circle(ax: int, ay: int, bx: int, by: int, cx: int, cy: int) -> bool
     exact = index(lifts[0]) * index(areas[0]) + index(lifts[1]) * index(areas[1])
     exact += index(lifts[2]) * index(areas[2])
     if exact:
-        return np.int64(exact) > 0
+        return exact < index(2**63)
     # On the circle, the diagonal goes to the first of the four points, from west to east.
     return min(0, cx * 2**32 + cy) < min(ax * 2**32 + ay, bx * 2**32 + by)
 

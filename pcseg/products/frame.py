@@ -57,7 +57,7 @@ class Frame:
             return xy / reference.xy.metres
         lon, lat = self.centre
         about = pyproj.Proj(proj="tmerc", lon_0=lon, lat_0=lat, ellps="WGS84")
-        degrees = about(*xy.T, inverse=True)
+        degrees = about(xy[:, 0], xy[:, 1], inverse=True)
         if reference.xy == DEGREE:
             return np.column_stack(degrees)
         own = pyproj.Proj("EPSG:3857" if reference.mercator else reference.definition)

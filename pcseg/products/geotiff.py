@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
@@ -10,9 +10,9 @@ import rasterio
 import rasterio.shutil
 from rasterio.windows import Window
 
-from pcseg.io.faults import Fault, reading
+from pcseg.io.faults import reading
 from pcseg.products.frame import Frame
-from pcseg.products.grid import enclosing_box, part_of, shape_of
+from pcseg.products.grid import enclosing_box, shape_of
 from pcseg.scene.blocks import Box
 
 NO_HEIGHT = -9999
@@ -49,13 +49,12 @@ def write_geotiff(
             if not is_shade:
                 raster.set_band_unit(1, frame.reference.z.name)
             for box, image in tiles:
-                part = box.within(sheet.box)
-                values = part_of(image, box, part).T[::-1]
+                values = image.T[::-1]
                 if not is_shade:
                     values = frame.own_heights(values)
                     values = np.abs(values) if name == "chm" else values
                     values[np.isnan(values)] = NO_HEIGHT
-                raster.write(values, 1, window=sheet.window(part))
+                raster.write(values, 1, window=sheet.window(box))
         rasterio.shutil.copy(
             plain, path, "COG", compress="DEFLATE", level=1, predictor="YES", bigtiff="IF_SAFER",
             overview_resampling="AVERAGE",
@@ -63,14 +62,13 @@ def write_geotiff(
 
 
 def sheet_of(path: Path) -> Sheet:
-    with reading(path), path.open("rb"):
-        try:
-            with rasterio.open(
-                path.name, opener=lambda name, mode="rb": path.with_name(name).open(mode)
-            ) as raster:
-                resolution, bounds = raster.res[0], raster.bounds
-        except rasterio.RasterioIOError:
-            raise Fault("is no GeoTIFF any more. Delete it.") from None
+    """By way of Python, which can open a folder whose name is not valid text."""
+
+    def opener(name: str, mode: str = "rb") -> IO[bytes]:
+        return path.with_name(name).open(mode)
+
+    with reading(path), rasterio.open(path.name, opener=opener) as raster:
+        resolution, bounds = raster.res[0], raster.bounds
     return Sheet(Box(*(round(edge / resolution) for edge in bounds)), resolution)
 
 

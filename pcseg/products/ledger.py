@@ -58,9 +58,12 @@ class Ledger:
 
     def job(self, group: Group) -> Job:
         wanted = [path for path in group.paths if path in self.pending]
-        tables = self.pending, self._inputs.headers, self._around
-        targets, headers, around = ({path: table[path] for path in wanted} for table in tables)
-        return Job(group, targets, headers, around, None)  # type: ignore[arg-type]
+        return Job(
+            group,
+            {path: self.pending[path] for path in wanted},
+            {path: self._inputs.headers[path] for path in wanted},
+            {path: self._around[path] for path in wanted},
+        )
 
     def write_wholes(self) -> dict[str, Path]:
         sources = [source for source in self._inputs.headers if source not in self.failed]

@@ -16,6 +16,7 @@ from pcseg.products.order import PRODUCTS, Order
 from pcseg.products.scenes import REACH, write_rim
 from pcseg.survey.labelled import find_labelled
 from pcseg.survey.planning import groups_within, in_shared_metres, place
+from pcseg.survey.remarks import tell_once
 from pcseg.survey.workers import Workers, open_workers
 
 
@@ -94,5 +95,4 @@ def _run(
                     outcome = Outcome(None, [], dict.fromkeys(wanted, outcome))
                 ledger.resolution = ledger.resolution or outcome.resolution
                 ledger.failed |= {s: str(outcome.faults[s]) for s in wanted if s in outcome.faults}
-                for note in outcome.notes:
-                    progress.note(note)
+                tell_once(outcome.notes, len(ledger.pending), progress)

@@ -38,9 +38,9 @@ def walled_rings(
             _fit(ring, plain[starts[n] : starts[n + 1]], walls[starts[n] : starts[n + 1]])
         axis = _axis(walls[starts[first] : starts[end]])
         for n in range(first, end):
-            if starts[n + 1] - starts[n] > 4:
-                own = _snap(walls[starts[n] : starts[n + 1] - 1], axis, tolerance)
-                added = _join(own, tolerance, corners[count:])
+            own = walls[starts[n] : starts[n + 1]][:-1]
+            if len(own) > 3 or (len(own) == 3 and own[0, _LENGTH].real > 6 * tolerance):
+                added = _join(_snap(own, axis, tolerance), tolerance, corners[count:])
             else:
                 added = _box(traced[traced_starts[n] : traced_starts[n + 1]], axis, corners[count:])
             for row in range(count, count + added):

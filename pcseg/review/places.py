@@ -18,7 +18,7 @@ from pcseg.scene.blocks import Box
 from pcseg.scene.store import Store
 
 _LEAST_SCORE = 0.005
-# Lesser places are left out once worse ones cover a share of the scene, but for a few of each reason.
+# Once worse places cover a share of the scene, only a few lesser ones of each reason are kept.
 _LESSER_SCORE, _ENOUGH_SHARE, _FEW = 0.3, 0.03, 20
 _SMALLEST_PIXEL = 0.5  # metres
 

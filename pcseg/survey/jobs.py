@@ -64,9 +64,7 @@ class Settings:
             raise PcsegError("Give a survey's model as a path, which each worker can load.")
         with reading_errors(path := find_model(model)):
             digest = hashlib.sha256(path.read_bytes()).hexdigest()
-        plain = replace(
-            options, keep=sorted(options.keep), extras=sorted(options.extras), threads=1
-        )
+        plain = replace(options, extras=sorted(options.extras), threads=1)
         recipe = manifest.digest(version("pcseg"), digest, plain, replace(reading, temp_dir=None))
         name = path.stem if is_shipped(path) else path.absolute()
         return cls(_Model(name, digest, backend), options, reading, overwrite, recipe)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from pcseg.cli import app
 from pcseg.model.class_map import AnyClassMap
 from pcseg.model.finding import find_model
 from scans import write_las, write_ply
@@ -75,8 +76,6 @@ def test_the_links_lead_somewhere_and_the_class_maps_are_valid(page, tmp_path):
         assert AnyClassMap.read(path).meanings() or "classes" not in text
 
 
-@pytest.mark.parametrize(
-    "command", ["predict", "eval", "train", "export", "info", "view", "demo", "doctor"]
-)
+@pytest.mark.parametrize("command", [own.name for own in app.registered_commands])
 def test_each_command_has_an_example(cli, command):
     assert f"Example: pcseg {command}" in cli(command, "--help").out
