@@ -30,7 +30,7 @@ def default_resolution(scene: LabelledScene, frame: Frame) -> float:
 
 
 class Atlas:
-    """`wanted` pairs a file with a raster. A file that cannot have its own is among the `faults`."""
+    """`wanted` pairs a file with a raster. A file that cannot have it is among the `faults`."""
 
     def __init__(
         self,

@@ -20,7 +20,9 @@ from pcseg.scene.ground import Ground
 
 _LEAST_AREA, _LEAST_HOLE = 2, 0.5  # m2
 _FEWEST_POINTS = 3
-_TOLERANCE, _LEAST_TOLERANCE = 1.5, 0.35  # pixels, and metres
+_CORNER_WORTH = 25  # pixels cubed, which passes over the noise of a roof's edge
+# But at most, in m3: in a plain plan, and in one of more than so many corners.
+_PLAIN, _INTRICATE, _MOST_CORNERS = 1, 0.05, 60
 _BATCH = 32  # roofs
 _SAMPLED = 8  # one point in so many gives the height
 _ROOF_PERCENTILE = 95  # which passes over chimneys and aerials
@@ -97,7 +99,10 @@ def _roofs(mask: np.ndarray, xyz: np.ndarray, grid: Grid, tile: Box) -> Iterator
 
 
 def _finished(roofs: Sequence[_Roof], grid: Grid) -> list[_Roof]:
-    least, tolerance = _LEAST_AREA / grid.dx**2, max(_TOLERANCE, _LEAST_TOLERANCE / grid.dx)
+    least = _LEAST_AREA / grid.dx**2
+    plain, intricate = np.clip(np.divide([_PLAIN, _INTRICATE], grid.dx**3), 1, _CORNER_WORTH)
     kept = [roof for roof in roofs if roof.points >= _FEWEST_POINTS and roof.outline.area >= least]
-    outlines = squared([roof.outline for roof in kept], tolerance)
+    outlines = np.array(squared([roof.outline for roof in kept], plain), object)
+    rows = np.flatnonzero(shapely.get_num_coordinates(outlines) > _MOST_CORNERS)
+    outlines[rows] = squared([kept[row].outline for row in rows], intricate)
     return [roof._replace(outline=outline) for roof, outline in zip(kept, outlines, strict=True)]

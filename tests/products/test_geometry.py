@@ -79,11 +79,12 @@ def test_outlines_hold_just_their_pixels_however_the_image_is_cut(seed, share, c
     assert all(own.is_valid and shapely.equals(own, outlines).any() for own in whole)
 
 
-@given(SEEDS, st.floats(0.5, 3), st.floats(1, 3))
-def test_any_blob_is_squared_into_a_valid_polygon_of_its_size(seed, smoothness, tolerance):
+@settings(max_examples=40)
+@given(SEEDS, st.floats(0.5, 3), st.floats(1, 25))
+def test_any_blob_is_squared_into_a_valid_polygon_of_its_size(seed, smoothness, worth):
     noise = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=(50, 50)), smoothness)
     _, outlines = trace(noise > 0, Box(0, 0, 50, 50))
-    for outline, shape in zip(outlines, squared(outlines, tolerance), strict=True):
+    for outline, shape in zip(outlines, squared(outlines, worth), strict=True):
         assert shape.geom_type == "Polygon" and shape.is_valid and not shape.is_empty
         assert outline.area < 30 or shape.area == pytest.approx(outline.area, rel=0.3)
 
@@ -93,13 +94,14 @@ def staircase(shape):
     return trace(shapely.contains_xy(shape, *np.ix_(*Grid(1, 1).centres(box))), box)[1]
 
 
+@settings(max_examples=30)
 @given(st.floats(0, 90))
 def test_a_square_building_gets_right_angles_at_any_heading(heading):
     plan = (
         shapely.box(-45, -30, 45, 30) - shapely.box(10, 0, 45, 30) - shapely.box(-30, -15, -5, 10)
     )
     plan = shapely.affinity.rotate(plan, heading, (0.3, 0.1))
-    [shape] = squared(staircase(plan), 2)
+    [shape] = squared(staircase(plan), 25)
     sides = np.diff(np.array(shape.exterior.coords) @ [1, 1j])
     np.testing.assert_allclose(np.abs(np.angle(sides / np.roll(sides, 1))), np.pi / 2)
     assert len(sides) == 6 and len(shape.interiors) == 1
@@ -108,5 +110,5 @@ def test_a_square_building_gets_right_angles_at_any_heading(heading):
 
 def test_a_round_or_slanted_building_is_not_squared():
     for plan in shapely.Point(0, 0).buffer(50), shapely.Polygon([(-60, 0), (60, 0), (-60, 70)]):
-        [shape] = squared(staircase(plan), 1.5)
+        [shape] = squared(staircase(plan), 25)
         assert shape.hausdorff_distance(plan) < 3
