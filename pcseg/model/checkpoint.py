@@ -58,6 +58,7 @@ class Checkpoint:
     optimisers: list[dict[str, Any]] = field(default_factory=list)
     history: list[dict[str, float]] = field(default_factory=list)  # the rows of the log
     start: Network | None = None  # the weights that fine-tuning began with
+    added: list[int] = field(default_factory=list)  # the classes that those did not know
 
     def save(self, path: Path) -> None:
         state = {
@@ -69,7 +70,7 @@ class Checkpoint:
             "minutes": self.minutes,
             "optimisers": self.optimisers,
             "history": self.history,
-        } | ({"start": self.start.state_dict()} if self.start else {})
+        } | ({"start": self.start.state_dict(), "added": self.added} if self.start else {})
         with atomic_write(path) as file:
             torch.save(state, file)
 
@@ -88,7 +89,14 @@ class Checkpoint:
             start = _with_weights(card, state["start"]) if "start" in state else None
             config = Config.model_validate_json(state["config"])
             keys = "fingerprint", "step", "minutes", "optimisers", "history"
-            return cls(card, config, network, start=start, **{key: state[key] for key in keys})
+            return cls(
+                card,
+                config,
+                network,
+                start=start,
+                added=state.get("added", []),
+                **{key: state[key] for key in keys},
+            )
         except (PcsegError, ValidationError) as error:  # the archive is whole
             raise from_a_later_release(path) from error
         except Exception as error:  # PyTorch raises many kinds for a damaged file

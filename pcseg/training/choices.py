@@ -26,6 +26,7 @@ _GRID_SIZES = np.array([0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.2, 0.3, 0.5
 _AIRBORNE_GRID = 0.75
 _CELLS_ACROSS = 100  # of a typical scan, at least
 _CROP_SIDE = 56  # cells
+_RATE_TO_CORRECT, _RATE_TO_EXTEND = 0.002, 0.008  # new classes and fields start from nothing
 _SLIVER = 0.01  # of the largest scan's points; a smaller one says nothing of the survey
 
 
@@ -48,11 +49,12 @@ def choose(
     }
     if not config.classes and base:
         choices["classes"] = extended_classes(base.classes, scans, config, reading)
-        if choices["classes"] == base.classes:  # another sensor's fields would mislead it
-            choices["fields"] = inherited
     elif not config.classes:
         choices["classes"] = find_classes(scans, config)
-    return config.completed(**choices)
+    if config.retain and base and (config.classes or choices["classes"]) == base.classes:
+        # With a field of this sensor, the model would be misled by another's.
+        choices |= {"fields": inherited, "learning_rate": _RATE_TO_CORRECT}
+    return config.completed(**choices).completed(learning_rate=_RATE_TO_EXTEND)
 
 
 def cells_per_column(density: float, config: Config) -> float:

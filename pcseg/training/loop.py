@@ -85,7 +85,7 @@ def _find_gradients(
         if run.start and run.config.retain:
             with torch.no_grad():
                 remembered = run.start.to(device).eval()(inputs)
-            loss = retaining_loss(logits, remembered, allowed, weights)
+            loss = retaining_loss(logits, remembered, allowed, weights, run.added)
         else:
             loss = (set_losses(logits, allowed) * weights).mean()
         steadiness = _TWIN_WEIGHT * disagreement(*logits.chunk(2)) if batch.twinned else 0

@@ -1,5 +1,7 @@
 """Keeping what a model knew: it teaches its successor wherever the labels leave a choice."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
@@ -8,17 +10,25 @@ from pcseg.training.losses import set_losses
 # Corrections alone would turn all that looks like them. They weigh as if they were the mistakes
 # among this many times as many points, and unlabelled points make up the number.
 _POINTS_PER_MISTAKE = 10
+_POINTS_PER_NEW_POINT = 4  # fewer, since the unlabelled may well be of a new class too
 _LEAST_WEIGHT = 0.02  # of an unlabelled point
 _REHEARSAL_WEIGHT = 3
 
 
-def retaining_loss(logits: Tensor, remembered: Tensor, allowed: Tensor, weights: Tensor) -> Tensor:
-    """`remembered` are the logits of the starting model. Rehearsed rows allow no class."""
+def retaining_loss(
+    logits: Tensor, remembered: Tensor, allowed: Tensor, weights: Tensor, added: Sequence[int] = ()
+) -> Tensor:
+    """`remembered` are the logits of the starting model, which did not know the `added` classes.
+
+    Rehearsed rows allow no class.
+    """
     rehearsed = ~allowed.any(1)
     allowed = allowed | rehearsed[:, None]
     labelled, undecided = ~allowed.all(1), (allowed.sum(1) > 1) & ~rehearsed
-    mistakes = (~allowed.gather(1, remembered.argmax(1, keepdim=True))).sum()
-    missing = _POINTS_PER_MISTAKE * mistakes - labelled.sum()
+    mistaken = ~allowed.gather(1, remembered.argmax(1, keepdim=True))[:, 0]
+    is_new = allowed[:, list(added)].any(1)
+    wanted = mistaken * torch.where(is_new, _POINTS_PER_NEW_POINT, _POINTS_PER_MISTAKE)
+    missing = wanted.sum() - labelled.sum()
     weight = (missing / undecided.sum().clamp(min=1)).clamp(_LEAST_WEIGHT, 1)
 
     drift = _divergences(remembered, logits, allowed)

@@ -98,10 +98,11 @@ def train(
             "the same data, --val, --label-field, --units and --crs."
         )
     with Spill(reading.temp_dir or Path(out)) as spill:
-        run = run or (base and fine_tuning(training_data, base))
         if run:
             start = TorchRunner(run.start, run.card) if run.start else None
             dataset = training_data.dataset(run.card, spill, start)
+        elif base:
+            run, dataset = fine_tuning(training_data, base, spill)
         else:
             run, dataset = from_scratch(training_data, spill)
         run.config = training_data.config
@@ -138,7 +139,9 @@ def _choose_config(
     elif config.retain:
         raise PcsegError("retain keeps what the model of --from knows. Give --from too.")
     network_settings(config.task, config.architecture, config.network)
-    config = config.completed(arch=config.architecture, learning_rate=LEARNING_RATE)
+    # With `retain`, the rate depends on the labels.
+    rate = None if config.retain else LEARNING_RATE
+    config = config.completed(arch=config.architecture, learning_rate=rate)
     if run and config.model_dump(exclude=budget) != run.config.model_dump(exclude=budget):
         raise PcsegError(
             "A resumed run can change only its budget. Leave out --config, --task and --arch, "

@@ -9,9 +9,9 @@ from pcseg.core.errors import PcsegError, explain
 from pcseg.core.spill import Spill
 from pcseg.model.card import TILE_POINTS, Card
 from pcseg.model.checkpoint import Checkpoint, build_network, network_settings
-from pcseg.runtime.gpu.torch_runner import as_tensors
+from pcseg.runtime.gpu.torch_runner import TorchRunner, as_tensors
 from pcseg.training.batches import Dataset, TrainingData
-from pcseg.training.transfer import transplant
+from pcseg.training.transfer import seed_new_classes, transplant
 from pcseg_models.network import Level
 
 _CALIBRATION_BATCHES = 3
@@ -32,13 +32,17 @@ def from_scratch(training_data: TrainingData, spill: Spill) -> tuple[Checkpoint,
     return Checkpoint(card, config, build_network(card), training_data.fingerprint), dataset
 
 
-def fine_tuning(training_data: TrainingData, base: Checkpoint) -> Checkpoint:
+def fine_tuning(
+    training_data: TrainingData, base: Checkpoint, spill: Spill
+) -> tuple[Checkpoint, Dataset]:
     config, card = training_data.config, _new_card(training_data)
     torch.manual_seed(config.seed)
     transplant(base, network := build_network(card), card)
-    return Checkpoint(
-        card, config, network, training_data.fingerprint, start=copy.deepcopy(network)
-    )
+    dataset = training_data.dataset(card, spill, TorchRunner(network, card))
+    run = Checkpoint(card, config, network, training_data.fingerprint)
+    seed_new_classes(run, base.card, map(dataset.batch, range(_CALIBRATION_BATCHES)))
+    run.start = copy.deepcopy(network)
+    return run, dataset
 
 
 def _new_card(training_data: TrainingData) -> Card:

@@ -81,9 +81,9 @@ def test_a_shore_teaches_water_and_leaves_the_buildings(tuned, losses_of):
     noise = np.random.default_rng(1).normal(0, 0.02, len(x))
     shore = pcseg.Cloud.from_xyz(np.column_stack([x, y, np.maximum(x - 40, 0) * 0.1 + noise]))
     model = tuned(np.where(x < 40, 9, 2), cloud=shore)
+    assert losses_of(model)[2] < 0.02
     model.card = model.card.model_copy(update={"after": []})  # they look for a second bank
     assert (predicted(shore, model)[x < 38] == 9).mean() > 0.8
-    assert losses_of(model)[2] < 0.02
 
 
 def test_code_1_for_all_but_a_few_points_is_not_learnt(tuned, village, losses_of):
@@ -99,11 +99,14 @@ def test_a_few_objects_of_one_class_are_enough(tuned, village, losses_of, shippe
     assert losses_of(model).max() < 0.02
 
 
-def test_a_new_class_is_learnt_from_its_own_points_alone(tuned, village, shipped):
-    trees = village.codes == 5
-    model = tuned(64 * trees, "held_out_share = 0", steps=60)
+def test_a_new_class_is_learnt_from_a_few_of_its_objects(tuned, shipped):
+    rng = np.random.default_rng(0)
+    x, y = rng.uniform(0, 150, (2, 60_000))
+    heaps = np.maximum(4 - 0.7 * np.hypot(x % 30 - 15, y % 30 - 15), 0)
+    yard = pcseg.Cloud.from_xyz(np.column_stack([x, y, heaps + rng.normal(0, 0.02, len(x))]))
+    model = tuned(64 * ((heaps > 0) & (y < 30)), "held_out_share = 0", cloud=yard)
     assert model.card.codes == [*shipped.card.codes, 64]
-    assert jaccard_score(trees, predicted(village, model) == 64) > 0.5
+    assert jaccard_score(heaps[y > 30] > 0, predicted(yard, model)[y > 30] == 64) > 0.6
 
 
 def test_listing_the_classes_gives_only_those(tuned, village):

@@ -11,7 +11,6 @@ import numpy as np
 import psutil
 import pytest
 
-from pcseg import PcsegError
 from pcseg.core.cloud import Cloud
 from pcseg.core.errors import PcsegError
 from pcseg.core.safe import atomic_write, check_writable
