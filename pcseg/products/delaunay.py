@@ -13,29 +13,35 @@ FARTHEST = 2**22  # from the origin, along each axis
 OUTER = 3  # the first points are the corners of a triangle round all the others
 
 _FAR = 4 * FARTHEST
+_ROW_BITS = 26
 
 
 class Triangulation:
     def __init__(self) -> None:
         self.xy = np.array([[-_FAR, -_FAR], [_FAR, -_FAR], [0, _FAR]], np.int32)
         self.z = np.full(OUTER, np.nan)
-        self.corners, self._twins = np.arange(3, dtype=np.int32), np.full(3, -1, np.int32)
+        self._edges, self._count = np.array([[0, 1, 2], [-1, -1, -1]], np.int32), 3
+
+    @property
+    def corners(self) -> np.ndarray:
+        return self._edges[0, : self._count]
 
     def add(self, xy: np.ndarray, z: np.ndarray) -> None:
         """Of points at one place, the lowest counts."""
         keys = _insertion_keys(xy)
         keys.sort()
-        order, first, edges = keys & 0x3FFFFFF, len(self.z), len(self.corners)
-        self.xy = np.concatenate([self.xy, xy.take(order, 0)])
-        self.z = np.concatenate([self.z, z.take(order)])
-        corners, twins = np.empty((2, edges + 6 * len(z)), np.int32)
-        corners[:edges], twins[:edges] = self.corners, self._twins
-        edges = _insert(self.xy, self.z, first, corners, twins, edges)
-        self.corners, self._twins = corners[:edges], twins[:edges]
+        keys &= 2**_ROW_BITS - 1
+        first, needed = len(self.z), self._count + 6 * len(z)
+        self.xy = np.concatenate([self.xy, xy.take(keys, 0)])
+        self.z = np.concatenate([self.z, z.take(keys)])
+        if needed > self._edges.shape[1]:
+            edges, self._edges = self._edges, np.empty((2, needed * 3 // 2), np.int32)
+            self._edges[:, : self._count] = edges[:, : self._count]
+        self._count = _insert(self.xy, self.z, first, *self._edges, self._count)
 
     def triangles_at(self, places: np.ndarray) -> np.ndarray:
         """The three corners around each place. It is quick if each lies near the last."""
-        return _triangles_at(self.xy, self.corners, self._twins, places)
+        return _triangles_at(self.xy, *self._edges, places)
 
 
 @exact_kernel
@@ -52,7 +58,7 @@ def _insertion_keys(xy: np.ndarray) -> np.ndarray:
             bits = (bits | bits << 4) & 0x0F0F0F0F
             bits = (bits | bits << 2) & 0x33333333
             key |= ((bits | bits << 1) & 0x55555555) << axis
-        keys[row] = turn << 58 | key << 26 | row
+        keys[row] = turn << 58 | key << _ROW_BITS | row
     return keys
 
 
@@ -92,9 +98,10 @@ def _breaks_circle(ax: int, ay: int, bx: int, by: int, cx: int, cy: int) -> bool
     """Whether the origin lies in the circle through a, b and c, which run anticlockwise."""
     lifts = ax * ax + ay * ay, bx * bx + by * by, cx * cx + cy * cy
     areas = bx * cy - by * cx, cx * ay - cy * ax, ax * by - ay * bx
-    rough = float(lifts[0]) * areas[0] + float(lifts[1]) * areas[1] + float(lifts[2]) * areas[2]
-    if abs(rough) > 2.0**60:
-        return rough > 0
+    if lifts[0] | lifts[1] | lifts[2] >= 2**30:
+        rough = float(lifts[0]) * areas[0] + float(lifts[1]) * areas[1] + float(lifts[2]) * areas[2]
+        if abs(rough) > 2.0**60:
+            return rough > 0
     # The sum fits 64 bits, so it is right even though its terms wrap round.
     exact = index(lifts[0]) * index(areas[0]) + index(lifts[1]) * index(areas[1])
     exact += index(lifts[2]) * index(areas[2])

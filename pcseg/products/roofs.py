@@ -11,7 +11,7 @@ _CLOSED = 5.0  # half the widest gap among a roof's points, unless the ground sh
 _EAVES = 1.0  # beyond the outermost points
 MARGIN = 2 * int(_CLOSED) + 2  # of an image, which is wrong this far from its edge
 
-_GROUND_BIAS = 1.5  # of squared distances: a roof overhangs, so its edge lies near its last points
+_GROUND_BIAS = 1.6  # of squared distances: a roof overhangs, so its edge lies near its last points
 _SMALLEST_PIXEL = 0.15  # metres
 
 

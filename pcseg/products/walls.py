@@ -13,6 +13,7 @@ from pcseg_plugins.cpu.jit import exact_kernel
 
 _HEADING = START + 1
 _SNAP = 3.0  # times a corner's worth, that turning a wall to an axis may add to its misfit
+_SLIGHT = math.radians(2)  # a turn that any wall may take
 _FARTHEST = 2.5  # times the cube root of that worth, from a traced corner to the new one
 
 
@@ -63,7 +64,7 @@ def _axis(walls: np.ndarray) -> complex:
 
 @exact_kernel
 def _snapped(walls: np.ndarray, axis: complex, worth: float) -> np.ndarray:
-    """In the axis's frame. Walls in one line become one, and cut corners are made whole."""
+    """In the axis's frame. Walls that are nearly in one line become one."""
     for row in range(len(walls)):
         wall = walls[row]
         spread = _spread(wall) / axis**2
@@ -72,14 +73,15 @@ def _snapped(walls: np.ndarray, axis: complex, worth: float) -> np.ndarray:
         heading = cmath.rect(1.0, cmath.phase(spread) / 2)
         heading = heading if (heading * wall[CHORD].conjugate()).real >= 0 else -heading
         square = (1 + 0j, 1j, -1 + 0j, -1j)[round(cmath.phase(heading) / (math.pi / 2)) % 4]
-        is_near = abs(spread) * (heading / square).imag ** 2 < _SNAP * worth
+        turn = abs((heading / square).imag)
+        is_near = turn < _SLIGHT or abs(spread) * turn**2 < _SNAP * worth
         wall[_HEADING] = square if is_near else heading
     row = 0
     while row < len(walls) and len(walls) > 4:
         before, wall = walls[row - 1], walls[row]
         step = ((_middle(wall) - _middle(before)) / wall[_HEADING]).imag
         misfit = step**2 / (1 / wall[LENGTH].real + 1 / before[LENGTH].real)
-        if wall[_HEADING] == before[_HEADING] and misfit < worth:
+        if wall[_HEADING] == before[_HEADING] and min(misfit, abs(2 * step) ** 3) < worth:
             join(walls, row - 1, row)
             for later in range(row, len(walls) - 1):
                 copy(walls, later, later + 1)
