@@ -81,9 +81,10 @@ def _output(order: Order, job: Job, source: Path, product: str) -> tuple[Path, L
     target, recipe = job.targets[source][product], order.recipe(product)
 
     def publish(draft: Path) -> None:
-        is_own = product not in RASTERS or manifest.is_finished(source, target, recipe)
+        is_own = product not in RASTERS or manifest.entry_for(target).get("recipe") == recipe
         check_new(target, overwrite=order.overwrite or is_own)
-        manifest.record(job.headers[source].stamp, target, draft, recipe, job.neighbours[source])
+        origin = {"source": str(source.resolve()), "neighbours": job.neighbours[source]}
+        manifest.record(job.headers[source].stamp, target, draft, recipe, **origin)
         with writing(target):  # a GIS would go on showing the statistics of the old raster
             target.with_name(target.name + ".aux.xml").unlink(missing_ok=True)
 

@@ -17,7 +17,7 @@ from pcseg.survey.group import Group
 
 
 class Ledger:
-    """A product is made again if the files around its scan have changed, or it would have seams.
+    """A product is made again once its scan, or one around it, has been corrected or added.
 
     Any other output that is in the way is a fault, unless the order says to overwrite it.
     """
@@ -77,10 +77,14 @@ class Ledger:
         recipe = self._order.recipe(product)
         if self._order.overwrite:
             return True
-        if manifest.is_finished(source, target, recipe):
+        entry = manifest.entry_for(target)
+        is_current = entry.get("input") == self._inputs.headers[source].stamp
+        if entry.get("recipe") == recipe and (
+            is_current or entry.get("source") == str(source.resolve())
+        ):
             if product in RASTERS and not self.resolution:
                 self.resolution = sheet_of(target).resolution
-            return manifest.neighbours_of(target) != self._around[source]
+            return not is_current or entry.get("neighbours") != self._around[source]
         if product in RASTERS:  # the lists of footprints are no user's files
             manifest.check_current(source, target, recipe)
             check_new(target, overwrite=False)
@@ -89,7 +93,7 @@ class Ledger:
     def _check_whole(self, product: str) -> None:
         """pcseg replaces one that it wrote, but not one that has been edited since."""
         target = self._order.whole(product)
-        check_writable(target, overwrite=self._order.overwrite or manifest.is_untouched(target))
+        check_writable(target, overwrite=self._order.overwrite or bool(manifest.entry_for(target)))
 
     def _write_whole(self, product: str, parts: list[Path]) -> None:
         order, frame, target = self._order, self._inputs.frame, self._order.whole(product)
@@ -99,9 +103,9 @@ class Ledger:
 
         def publish(draft: Path) -> None:
             self._check_whole(product)
-            manifest.record([], target, draft, "", recipe)
+            manifest.record([], target, draft, recipe)
 
-        if manifest.is_untouched(target) and manifest.neighbours_of(target) == recipe:
+        if manifest.entry_for(target).get("recipe") == recipe:
             return
         if product in RASTERS:
             sheets = [(part.relative_to(order.folder), sheet_of(part)) for part in parts]

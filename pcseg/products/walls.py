@@ -85,7 +85,7 @@ def _snapped(walls: np.ndarray, axis: complex, worth: float) -> np.ndarray:
             join(walls, row - 1, row)
             for later in range(row, len(walls) - 1):
                 copy(walls, later, later + 1)
-            walls = walls[:-1]
+            walls, row = walls[:-1], max(row - 1, 0)
         else:
             row += 1
     return walls

@@ -8,11 +8,11 @@ import json
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from pcseg.core.errors import PcsegError
 from pcseg.core.paths import make_folder
 from pcseg.core.safe import atomic_write
-from pcseg.io.faults import reading
 from pcseg.io.paths import COMPANION_SUFFIXES, companion, default_output
 
 FOLDER = ".pcseg-manifest"
@@ -54,27 +54,20 @@ def without_outputs(inputs: Sequence[Path]) -> list[Path]:
     return [path for path in inputs if not (path in outputs and _entry_of(path).exists())]
 
 
-def is_untouched(target: Path) -> bool:
-    """Whether the file is as pcseg wrote it."""
+def entry_for(target: Path) -> dict[str, Any]:
+    """What was recorded. Empty unless the file is still as pcseg wrote it."""
     with suppress(OSError, ValueError, KeyError, TypeError):
-        return json.loads(_entry_of(target).read_bytes())["output"] == stamp(target)
-    return False
+        if (entry := json.loads(_entry_of(target).read_bytes()))["output"] == stamp(target):
+            return entry
+    return {}
 
 
-def neighbours_of(target: Path) -> str:
-    """What `record` was told of them, for a finished output."""
-    with reading(_entry_of(target)):
-        return json.loads(_entry_of(target).read_bytes()).get("neighbours", "")
-
-
-def record(
-    source_stamp: Stamp, target: Path, draft: Path, recipe: str, neighbours: str = ""
-) -> None:
+def record(source_stamp: Stamp, target: Path, draft: Path, recipe: str, **more: str) -> None:
     """Before the draft takes its name, so that no kill can leave an output without its entry."""
     make_folder(target.parent / FOLDER)
     entry = {"output": stamp(target, draft), "input": source_stamp, "recipe": recipe}
     with atomic_write(_entry_of(target)) as file:
-        file.write(json.dumps(entry | {"neighbours": neighbours}).encode())
+        file.write(json.dumps(entry | more).encode())
 
 
 def _entry_of(target: Path) -> Path:

@@ -15,7 +15,9 @@ from scans import write_las, write_ply
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # These need a GPU, a display, a cluster or outside data, so only their words are checked.
-ELSEWHERE = re.compile("--trt|--scheduler|pcseg view|recipes/|--install-completion")
+ELSEWHERE = re.compile(
+    "--trt|--backend tensorrt|--scheduler|pcseg view|recipes/|--install-completion"
+)
 
 
 def blocks(page, language):
@@ -40,6 +42,8 @@ def workplace(cli, village, monkeypatch):
     for name, code in ("oak", 5), ("shed", 6):
         for number in range(2):
             write_las(Path(f"trees/{name}/{number}.laz"), plot[plot.codes == code][number::9])
+    for folder in "raw", "vendor", "corrected":
+        shutil.copytree("tiles", folder)
     shutil.copy(find_model(), "model.onnx")
     Path("run").mkdir()
 
@@ -57,7 +61,7 @@ def test_the_commands_run(cli, workplace, page):
         cli(*words, *extra)
 
 
-@pytest.mark.parametrize("name", ["api.md", "operators.md"])
+@pytest.mark.parametrize("name", ["api.md", "jobs.md", "operators.md"])
 def test_the_programs_run(workplace, name):
     [program] = blocks(ROOT / "docs" / name, "python")
     exec(program, {})

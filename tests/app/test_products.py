@@ -102,7 +102,7 @@ def test_each_product_of_a_known_site(cli, site):
 
     [outline], columns = buildings("out")
     assert outline.hausdorff_distance(shapely.affinity.translate(HALL, *UTM[:2])) < 0.5
-    assert len(outline.exterior.coords) == 5
+    assert len(outline.exterior.coords) == 5, outline.wkt
     assert columns["area"] == pytest.approx(outline.area, abs=0.01)
     assert columns["height"] == pytest.approx(8, abs=0.2)
     assert columns["points"] == pytest.approx(((site.codes == 6) & ~withheld).sum(), rel=0.01)
@@ -181,7 +181,7 @@ def test_a_ply_with_no_crs_and_an_odd_name(cli, site):
     assert at(Path("out").rename("moved") / "dtm.vrt", 51, 51) == pytest.approx(107.65, abs=0.1)
 
 
-def test_a_rerun_makes_only_what_is_missing_or_would_have_seams(cli, attempt, refused, site):
+def test_a_rerun_makes_only_what_is_missing_or_out_of_date(cli, attempt, refused, site):
     def times():
         return {path: path.stat().st_mtime_ns for path in Path("out").rglob("*") if path.is_file()}
 
@@ -196,7 +196,13 @@ def test_a_rerun_makes_only_what_is_missing_or_would_have_seams(cli, attempt, re
     shutil.move("late.laz", "tiles/11.laz")
     assert "4 made" in cli("products", "tiles", "-o", "out").out
     assert buildings("out")[1]["area"] == pytest.approx([HALL.area], rel=0.05)
+    corrected = laspy.read("tiles/11.laz")
+    corrected.classification[corrected.classification == 6] = 1
+    corrected.write("tiles/11.laz")
+    assert "4 made" in cli("products", "tiles", "-o", "out").out
+    assert buildings("out")[1]["area"] < 0.8 * HALL.area
 
+    assert "is not of" in refused("products", save("other/11.laz", site[::9]), "-o", "out")
     assert "other options" in refused("products", "tiles", "-o", "out", "--resolution", 5)
     for edited in Path("out/dtm/11.tif"), Path("out/buildings.gpkg"):
         edited.write_bytes(b"a day's work")
