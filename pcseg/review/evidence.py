@@ -30,11 +30,11 @@ REASONS = {
         "The terrain moves if the ground that the model doubts is left out.", 0.3, 3
     ),
     "no ground": Reason(
-        "A gap in the ground is over 10 m wide, with no roof, bridge or water.", 0.25, 400
+        "A gap in the ground is over 10 m wide, with no roof, bridge or water.", 0.12, 400
     ),
     "unsure": Reason("The model doubts the class of most points.", 0.05, 50),
 }
-MARGIN = 16  # pixels: the evidence is wrong nearer than this to the edge of its images
+MARGIN = 22  # pixels: the evidence is wrong nearer than this to the edge of its images
 
 _SURE, _SURER = 0.7, 0.9  # confidences
 _GAP = 5  # to the nearest ground, in metres
@@ -116,7 +116,7 @@ class Tile:
         said = self._kinds.of(self.cloud.fields[MODEL])
         covers = (BUILDING, BRIDGE, WATER)
         explained = is_terrain(self._own) | np.isin(self._own, covers) | np.isin(said, covers)
-        reach = min(round(_GAP / self._grid.dx), MARGIN // 2 - 1)
+        reach = round(_GAP / self._grid.dx)
         gaps = highest_near(~highest_near(self._sum(explained) > 0, reach) & inside, reach)
         return Evidence("no ground", gaps & inside, gaps, ~explained)
 

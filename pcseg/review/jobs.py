@@ -23,6 +23,7 @@ from pcseg.review.close_ups import draw_close_up
 from pcseg.review.opinions import Kinds, with_opinions
 from pcseg.review.overview import IS_GROUND
 from pcseg.review.places import Suspect, find_suspects
+from pcseg.scene.part import Part
 from pcseg.survey.group import Group, OpenGroup
 from pcseg.survey.jobs import Settings, loaded
 
@@ -87,6 +88,15 @@ def review_group(
                 extents[path] = extent_of(path, opened.parts[path], card.grid_size, notes)
             except PcsegError as error:
                 findings.faults[path] = error
+        counts = {path: _counts(opened.parts[path]) for path in extents}
+        codes = {code for own in counts.values() for code in own}
+        if codes and codes <= {asprs.NEVER_CLASSIFIED, asprs.UNCLASSIFIED} and 0 not in card.codes:
+            fix = "Label it with `pcseg predict` first."
+            findings.faults |= {
+                p: PcsegError(f"{p}: has no classes to review. {fix}") for p in counts
+            }
+            return findings
+        findings.counts = counts
         for paths, labelling in opened.label(extents, notes):
             store = with_opinions(paths, labelling, spill, threads)
             kinds, spacing = Kinds(card, store.own_parts), spacing_of(store)
@@ -100,12 +110,12 @@ def review_group(
             for suspect in suspects:
                 nearest = shapely.distance(boxes, suspect.outline.point_on_surface()).argmin()
                 findings.found.append(Finding(suspect, paths[nearest], next(shown, {})))
-            for path in paths:
-                parts = opened.parts[path]
-                counts = (Counter(count_codes(part.read().codes)) for part in parts)
-                findings.counts[path] = sum(counts, Counter())
-                for sample in (part.placed().sample(share) for part in parts):
-                    ground = {IS_GROUND: kinds.is_ground(sample.codes)}
-                    findings.samples.append(replace(sample, fields=ground))
+            for sample in (part.placed().sample(share) for part in store.own_parts):
+                ground = {IS_GROUND: kinds.is_ground(sample.codes)}
+                findings.samples.append(replace(sample, fields=ground))
             advance(0.2 * len(paths))
     return findings
+
+
+def _counts(parts: Iterable[Part]) -> Counter[int]:
+    return sum((Counter(count_codes(part.read().codes)) for part in parts), Counter())

@@ -49,23 +49,18 @@ def find_suspects(
     store: Store, kinds: Kinds, extents: Sequence[np.ndarray], spacing: float, threads: int | None
 ) -> list[Suspect]:
     """Those within the extents, worst first."""
-    grid, cover = (
-        Grid(*[max(round_below(1.5 * spacing), _SMALLEST_PIXEL)] * 2),
-        Cover(store, spacing),
-    )
+    grid = Grid(*[max(round_below(1.5 * spacing), _SMALLEST_PIXEL)] * 2)
+    cover = Cover(store, spacing)
     boxes = [grid.around(extent) for extent in extents]
 
     def examine(box: Box) -> tuple[list[Suspect], list[_Piece]]:
         """The places that lie within the box, and the pieces of those that its border cuts."""
-        inside = cover.inside(grid, wider := box.grown(MARGIN))
+        if not (inside := cover.inside(grid, wider := box.grown(MARGIN))).any():
+            return [], []
         free = np.zeros(shape_of(wider), np.bool_)  # of any place so far
         for own in filter(wider.meets, boxes):
             part_of(free, wider, own.within(wider))[:] = True
-        pieces = (
-            list(_pieces(Tile(store, kinds, grid, wider), inside, free, grid, box))
-            if inside.any()
-            else []
-        )
+        pieces = list(_pieces(Tile(store, kinds, grid, wider), inside, free, box))
         whole = [_suspect(piece, grid) for piece in pieces if not is_cut(piece.outline, box)]
         return whole, [piece for piece in pieces if is_cut(piece.outline, box)]
 
@@ -81,21 +76,24 @@ def find_suspects(
             strength = sum(own[row].strength for row in rows)
             pixels = sum(own[row].pixels for row in rows)
             suspects.append(_suspect(_Piece(outline, reason, strength, pixels, codes), grid))
-    suspects = [suspect for suspect in suspects if suspect.score >= _LEAST_SCORE]
-    room, kept = _ENOUGH_SHARE * len(store.near_own().keys) * store.block_size**2, list[Suspect]()
+    area = len(store.near_own().keys) * store.block_size**2
+    return [
+        own._replace(outline=shapely.transform(own.outline, lambda xy: xy * grid))
+        for own in _worth_a_look(suspects, _ENOUGH_SHARE * area / grid.dx**2)
+    ]
+
+
+def _worth_a_look(suspects: Sequence[Suspect], room: float) -> Iterator[Suspect]:
     counts = Counter[str]()
     for suspect in sorted(suspects, key=lambda own: own.rank):
         counts[suspect.reason] += 1
-        if room > 0 or counts[suspect.reason] <= _FEW or suspect.score >= _LESSER_SCORE:
-            outline = shapely.transform(suspect.outline, lambda xy: xy * grid)
-            kept.append(suspect._replace(outline=outline))
-            room -= outline.area
-    return kept
+        is_wanted = room > 0 or counts[suspect.reason] <= _FEW
+        if suspect.score >= (_LEAST_SCORE if is_wanted else _LESSER_SCORE):
+            room -= suspect.outline.area
+            yield suspect
 
 
-def _pieces(
-    tile: Tile, inside: np.ndarray, free: np.ndarray, grid: Grid, box: Box
-) -> Iterator[_Piece]:
+def _pieces(tile: Tile, inside: np.ndarray, free: np.ndarray, box: Box) -> Iterator[_Piece]:
     wider, cloud = box.grown(MARGIN), tile.cloud
     for reason, mask, strength, telling in tile.evidence(inside):
         numbers, outlines = trace(part_of(mask & free, wider, box), box)
@@ -108,10 +106,8 @@ def _pieces(
         rows = np.flatnonzero(telling & (owners > 0))
         codes = [Counter[tuple[int, int]]() for _ in outlines]
         columns = owners[rows], cloud.codes[rows], cloud.fields[MODEL][rows]
-        for (owner, *pair), count in Counter(
-            zip(*(c.tolist() for c in columns), strict=True)
-        ).items():
-            codes[owner - 1][pair[0], pair[1]] = count
+        for owner, own, said in zip(*(column.tolist() for column in columns), strict=True):
+            codes[owner - 1][own, said] += 1
         yield from map(_Piece, outlines, [reason] * len(outlines), sums, pixels, codes)
 
 
