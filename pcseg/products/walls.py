@@ -12,9 +12,10 @@ from pcseg.products.stretches import CHORD, FIRST, LENGTH, SECOND, START, copy, 
 from pcseg_plugins.cpu.jit import exact_kernel
 
 _HEADING = START + 1
-_SNAP = 3.0  # times a corner's worth, that turning a wall to an axis may add to its misfit
+_SNAP = 3.0  # times a corner's worth, which turning a wall to an axis may add to its misfit
 _SLIGHT = math.radians(2)  # a turn that any wall may take
-_FARTHEST = 2.5  # times the cube root of that worth, from a traced corner to the new one
+# Times the cube root of that worth: a wall that is only a nick, and the move of a traced corner.
+_SHORT, _FARTHEST = 3.0, 2.5
 
 
 @exact_kernel
@@ -78,17 +79,24 @@ def _snapped(walls: np.ndarray, axis: complex, worth: float) -> np.ndarray:
         wall[_HEADING] = square if is_near else heading
     row = 0
     while row < len(walls) and len(walls) > 4:
-        before, wall = walls[row - 1], walls[row]
-        step = ((_middle(wall) - _middle(before)) / wall[_HEADING]).imag
-        misfit = step**2 / (1 / wall[LENGTH].real + 1 / before[LENGTH].real)
-        if wall[_HEADING] == before[_HEADING] and min(misfit, abs(2 * step) ** 3) < worth:
-            join(walls, row - 1, row)
-            for later in range(row, len(walls) - 1):
-                copy(walls, later, later + 1)
-            walls, row = walls[:-1], max(row - 1, 0)
-        else:
+        one, other = (row + 1) % len(walls), (row + 2) % len(walls)
+        is_short = walls[one, LENGTH].real < _SHORT * worth ** (1 / 3) and len(walls) > 5
+        if _are_in_line(walls[row], walls[one], worth):
+            join(walls, row, one)
+        elif not (is_short and _are_in_line(walls[row], walls[other], worth)):
             row += 1
+            continue
+        for later in range(one, len(walls) - 1):
+            copy(walls, later, later + 1)
+        walls, row = walls[:-1], max(row - 2, 0)
     return walls
+
+
+@exact_kernel
+def _are_in_line(one: np.ndarray, other: np.ndarray, worth: float) -> bool:
+    step = ((_middle(other) - _middle(one)) / one[_HEADING]).imag
+    misfit = step**2 / (1 / one[LENGTH].real + 1 / other[LENGTH].real)
+    return one[_HEADING] == other[_HEADING] and min(misfit, abs(2 * step) ** 3) < worth
 
 
 @exact_kernel
