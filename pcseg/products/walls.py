@@ -80,7 +80,7 @@ def _snapped(walls: np.ndarray, axis: complex, worth: float) -> np.ndarray:
     row = 0
     while row < len(walls) and len(walls) > 4:
         one, other = (row + 1) % len(walls), (row + 2) % len(walls)
-        is_short = walls[one, LENGTH].real < _SHORT * worth ** (1 / 3) and len(walls) > 5
+        is_short = abs(walls[one, CHORD]) < _SHORT * worth ** (1 / 3) and len(walls) > 5
         if _are_in_line(walls[row], walls[one], worth):
             join(walls, row, one)
         elif not (is_short and _are_in_line(walls[row], walls[other], worth)):
