@@ -67,9 +67,11 @@ class Atlas:
                     "`pcseg predict` first, or ask only for --make dsm,buildings."
                 )
 
+    def sheet(self, source: Path) -> Sheet:
+        return Sheet(self._boxes[source], self._resolution)
+
     def write(self, path: Path, source: Path, name: str) -> None:
-        sheet = Sheet(self._boxes[source], self._resolution)
-        write_geotiff(path, name, sheet, self._frame, self._parts(source, name))
+        write_geotiff(path, name, self.sheet(source), self._frame, self._parts(source, name))
 
     def _parts(self, source: Path, name: str) -> Iterator[tuple[Box, np.ndarray]]:
         for tile, images in self._tiles.items():

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
@@ -10,7 +10,6 @@ import rasterio
 import rasterio.shutil
 from rasterio.windows import Window
 
-from pcseg.io.faults import reading
 from pcseg.products.frame import Frame
 from pcseg.products.grid import enclosing_box, shape_of
 from pcseg.scene.blocks import Box
@@ -59,17 +58,6 @@ def write_geotiff(
             plain, path, "COG", compress="DEFLATE", level=1, predictor="YES", bigtiff="IF_SAFER",
             overview_resampling="AVERAGE",
         )  # fmt: skip
-
-
-def sheet_of(path: Path) -> Sheet:
-    """By way of Python, which can open a folder whose name is not valid text."""
-
-    def opener(name: str, mode: str = "rb") -> IO[bytes]:
-        return path.with_name(name).open(mode)
-
-    with reading(path), rasterio.open(path.name, opener=opener) as raster:
-        resolution, bounds = raster.res[0], raster.bounds
-    return Sheet(Box(*(round(edge / resolution) for edge in bounds)), resolution)
 
 
 def mosaic(name: str, sheets: Sequence[tuple[Path, Sheet]], frame: Frame) -> bytes:

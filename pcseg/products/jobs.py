@@ -16,6 +16,7 @@ from pcseg.products.atlas import Atlas, default_resolution
 from pcseg.products.buildings import encode
 from pcseg.products.drafts import drafted
 from pcseg.products.footprints import footprints
+from pcseg.products.geotiff import Sheet
 from pcseg.products.inputs import Header
 from pcseg.products.order import Order
 from pcseg.products.rasters import RASTERS
@@ -52,7 +53,7 @@ def make_group(order: Order, advance: Advance, job: Job, threads: int | None) ->
         faults.update(atlas.faults)
 
         def write(output: tuple[Path, str]) -> None:
-            target, publish = _output(order, job, *output)
+            target, publish = _output(order, job, *output, atlas.sheet(output[0]))
             with drafted(target, order.reading.temp_dir, publish) as draft:
                 atlas.write(draft, *output)
 
@@ -76,14 +77,20 @@ def make_group(order: Order, advance: Advance, job: Job, threads: int | None) ->
     return outcome
 
 
-def _output(order: Order, job: Job, source: Path, product: str) -> tuple[Path, LastLook]:
+def _output(
+    order: Order, job: Job, source: Path, product: str, sheet: Sheet | None = None
+) -> tuple[Path, LastLook]:
     """The target, and what enters its finished draft in the manifest."""
     target, recipe = job.targets[source][product], order.recipe(product)
 
     def publish(draft: Path) -> None:
         is_own = product not in RASTERS or manifest.entry_for(target).get("recipe") == recipe
         check_new(target, overwrite=order.overwrite or is_own)
-        origin = {"source": str(source.resolve()), "neighbours": job.neighbours[source]}
+        origin = {
+            "source": str(source.resolve()),
+            "neighbours": job.neighbours[source],
+            "sheet": sheet,
+        }
         manifest.record(job.headers[source].stamp, target, draft, recipe, **origin)
         with writing(target):  # a GIS would go on showing the statistics of the old raster
             target.with_name(target.name + ".aux.xml").unlink(missing_ok=True)

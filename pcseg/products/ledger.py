@@ -7,11 +7,12 @@ from pcseg.core.errors import PcsegError
 from pcseg.core.safe import atomic_write, check_new, check_writable
 from pcseg.products.buildings import write_buildings
 from pcseg.products.drafts import drafted
-from pcseg.products.geotiff import mosaic, sheet_of
+from pcseg.products.geotiff import Sheet, mosaic
 from pcseg.products.inputs import Inputs
 from pcseg.products.jobs import Job
 from pcseg.products.order import Order
 from pcseg.products.rasters import RASTERS
+from pcseg.scene.blocks import Box
 from pcseg.survey import manifest
 from pcseg.survey.group import Group
 
@@ -83,7 +84,7 @@ class Ledger:
             is_current or entry.get("source") == str(source.resolve())
         ):
             if product in RASTERS and not self.resolution:
-                self.resolution = sheet_of(target).resolution
+                self.resolution = _sheet_of(target).resolution
             return not is_current or entry.get("neighbours") != self._around[source]
         if product in RASTERS:  # the lists of footprints are no user's files
             manifest.check_current(source, target, recipe)
@@ -108,9 +109,16 @@ class Ledger:
         if manifest.entry_for(target).get("recipe") == recipe:
             return
         if product in RASTERS:
-            sheets = [(part.relative_to(order.folder), sheet_of(part)) for part in parts]
+            sheets = [(part.relative_to(order.folder), _sheet_of(part)) for part in parts]
             with atomic_write(target, publish) as file:
                 file.write(mosaic(product, sheets, frame))
         else:
             with drafted(target, order.reading.temp_dir, publish) as draft:
                 write_buildings(draft, parts, frame)
+
+
+def _sheet_of(raster: Path) -> Sheet:
+    if not (entry := manifest.entry_for(raster)):
+        raise PcsegError(f"{raster}: was changed during the run. Repeat the command.")
+    box, resolution = entry["sheet"]
+    return Sheet(Box(*box), resolution)

@@ -62,7 +62,7 @@ def entry_for(target: Path) -> dict[str, Any]:
     return {}
 
 
-def record(source_stamp: Stamp, target: Path, draft: Path, recipe: str, **more: str) -> None:
+def record(source_stamp: Stamp, target: Path, draft: Path, recipe: str, **more: object) -> None:
     """Before the draft takes its name, so that no kill can leave an output without its entry."""
     make_folder(target.parent / FOLDER)
     entry = {"output": stamp(target, draft), "input": source_stamp, "recipe": recipe}
