@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from pcseg.products.grid import Grid, shape_of
-from pcseg.products.terrain import WIDEST_GAP
+from pcseg.products.grid import WIDEST_GAP, Grid, shape_of
 from pcseg.scene.blocks import GRID_OFFSET, PIXELS_PER_BLOCK, Box
 from pcseg.scene.store import Store
 from pcseg_plugins.cpu.jit import exact_kernel

@@ -3,14 +3,16 @@
 A `Box` here counts pixels. Images are indexed by x and then by y, as the scene's are.
 """
 
-import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from pcseg.scene.blocks import GRID_OFFSET, Blocks, Box
 from pcseg_plugins.cpu.jit import exact_kernel
+
+WIDEST_GAP = 400  # metres, across which the ground is carried
 
 _NUDGE = 1e-6  # of a pixel, so that a point on a line keeps its pixel whatever the rounding
 _TILE_PIXELS = 512
@@ -48,24 +50,30 @@ class Grid(NamedTuple):
         """Where each point falls in the box's flattened image, or -1."""
         return _pixels(xyz, *self, *box)
 
-    def tiles(self, boxes: Iterable[Box], scene: Blocks) -> Iterator[Box]:
-        """Squares that cover the boxes. They lie alike however the points are cut into files."""
-        side = min(_TILE_PIXELS, 2 ** math.floor(math.log2(_TILE_METRES / max(self))))
-        corners = {
-            (x, y)
-            for box in boxes
-            for x in range(box.x0 // side * side, box.x1, side)
-            for y in range(box.y0 // side * side, box.y1, side)
-        }
-        pending = [(x, y, side) for x, y in sorted(corners, reverse=True)]
-        while pending:
-            x, y, side = pending.pop()
-            tile, side = Box(x, y, x + side, y + side), side // 2
+    def tiles(self, boxes: Sequence[Box], scene: Blocks) -> Iterator[Box]:
+        """Squares that cover the boxes, but for what lies far from any point.
+
+        They lie alike however the points are cut into files.
+        """
+        longest = min(_TILE_PIXELS, _TILE_METRES / max(self))
+
+        def divide(x: int, y: int, side: int, boxes: Sequence[Box]) -> Iterator[Box]:
+            tile = Box(x, y, x + side, y + side)
+            boxes = [box for box in boxes if box.meets(tile)]
+            if not boxes or not len(scene.blocks_in(self.blocks(tile, scene, WIDEST_GAP))):
+                return
             points = scene.counts[scene.blocks_in(self.blocks(tile, scene))].sum()
-            if points > _TILE_POINTS and side:
-                pending += [(x + i, y + j, side) for i in (side, 0) for j in (side, 0)]
-            else:
+            if side == 1 or (side <= longest and points <= _TILE_POINTS):
                 yield tile
+            else:
+                for i, j in product((0, side // 2), repeat=2):
+                    yield from divide(x + i, y + j, side // 2, boxes)
+
+        if boxes:
+            x0, y0, x1, y1 = enclosing_box(boxes)
+            side = max(_TILE_PIXELS, 2 ** max(x1 - x0, y1 - y0).bit_length())
+            for x, y in product(range(x0 - x0 % side, x1, side), range(y0 - y0 % side, y1, side)):
+                yield from divide(x, y, side, boxes)
 
     def clipped_tiles(self, boxes: Sequence[Box], scene: Blocks) -> Iterator[Box]:
         """No larger than the boxes need."""

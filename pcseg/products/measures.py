@@ -9,17 +9,13 @@ import numpy as np
 from pcseg.core.cloud import joined_bounds
 from pcseg.core.errors import PcsegError
 from pcseg.core.progress import Progress
-from pcseg.products.terrain import WIDEST_GAP
+from pcseg.products.grid import WIDEST_GAP
 from pcseg.scene.blocks import Blocks, Box
 from pcseg.scene.part import Part
 from pcseg.scene.store import Store
 
 _STRAY_SHARE = 0.01  # of the points, on each side
-
-
-def check_any_placed(path: Path, parts: Sequence[Part]) -> None:
-    if not any(part.index().size for part in parts):
-        raise PcsegError(f"{path}: holds only noise and withheld points. Leave it out.")
+_WIDEST = 500_000  # metres
 
 
 def extent_of(
@@ -27,12 +23,19 @@ def extent_of(
 ) -> np.ndarray:
     """The least x and y, then the most, without a few points that lie far from all the rest."""
     keys, starts, ends = np.hstack([part.index() for part in parts])
+    if not len(keys):
+        raise PcsegError(f"{path}: holds only noise and withheld points. Leave it out.")
     blocks = Blocks(keys, ends - starts, grid_size)
     share = max(_STRAY_SHARE, min(5 / blocks.counts.sum(), 0.2))
     low, high = np.column_stack([
         np.quantile(axis, [share, 1 - share], weights=blocks.counts, method="inverted_cdf")
         for axis in blocks.positions.T
     ])  # fmt: skip
+    if (width := max(high - low) * blocks.block_size) > _WIDEST:
+        raise PcsegError(
+            f"{path}: its points are spread over {width / 1000:,.0f} km, and the most is "
+            f"{_WIDEST // 1000} km. Check its --units, or split it into tiles."
+        )
     room = max(*(high - low), WIDEST_GAP / blocks.block_size)
     is_near = ((blocks.positions >= low - room) & (blocks.positions <= high + room)).all(axis=1)
     if strays := blocks.counts[~is_near].sum():

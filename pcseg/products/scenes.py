@@ -16,8 +16,8 @@ from pcseg.io import ReadOptions, open_scan
 from pcseg.model.roles import TERRAIN, role_of
 from pcseg.prediction.reach import Reach
 from pcseg.products.frame import Frame
-from pcseg.products.measures import check_any_placed, extent_of, spacing_of
-from pcseg.products.terrain import WIDEST_GAP
+from pcseg.products.grid import WIDEST_GAP
+from pcseg.products.measures import extent_of, spacing_of
 from pcseg.scene.part import BYTES_PER_POINT, Part
 from pcseg.scene.screening import store_parts
 from pcseg.scene.store import Store
@@ -59,22 +59,21 @@ def read_scenes(
         usable = cloud.is_trusted(asprs.NOISE)
         return Part.of(frame.squared(cloud), usable, _GRID_SIZE, spill, source=source)
 
-    def read(path: Path, threads: int | None) -> list[Part]:
+    def read(path: Path, threads: int | None) -> tuple[list[Part], np.ndarray]:
         with open_scan(path, reading, spill) as scan, progress.stage("Reading", scan.count) as tell:
             spill.expect(scan.count * BYTES_PER_POINT)
             own = list(scan.map_parts(lambda cloud: pack(path, cloud), threads, tell))
-        check_any_placed(path, own)
-        return own
+        return own, extent_of(path, own, _GRID_SIZE, progress)
 
     parts: dict[Path, list[Part]] = {}
+    extents: dict[Path, np.ndarray] = {}
     for path, outcome in sorted(Here(threads).map(read, {p: p for p in group.paths})):
         if isinstance(outcome, CannotWrite):
             raise outcome
         if isinstance(outcome, PcsegError):
             faults[path] = outcome
         else:
-            parts[path] = outcome
-    extents = {path: extent_of(path, own, _GRID_SIZE, progress) for path, own in parts.items()}
+            parts[path], extents[path] = outcome
     for rim in group.rims:
         clouds = rim.near(enclosing([group.bounds[path] for path in group.paths]), REACH.terrain)
         parts[rim.source] = [pack(rim.source, cloud) for cloud in clouds]

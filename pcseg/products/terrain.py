@@ -10,12 +10,10 @@ import numpy as np
 
 from pcseg.core.cloud import Cloud
 from pcseg.products.delaunay import OUTER, Triangulation
-from pcseg.products.grid import Grid
+from pcseg.products.grid import WIDEST_GAP, Grid
 from pcseg.scene.blocks import GRID_OFFSET, Box
 from pcseg.scene.store import Store
 from pcseg_plugins.cpu.jit import exact_kernel
-
-WIDEST_GAP = 400  # metres
 
 _STEPS = 1000  # to a metre, in the triangulation
 _FIRST_MARGIN = 2  # metres

@@ -18,7 +18,7 @@ from pcseg.core.spill import Spill
 from pcseg.io import Scan
 from pcseg.model.card import Card
 from pcseg.prediction.reading import View
-from pcseg.products.measures import check_any_placed, extent_of, spacing_of
+from pcseg.products.measures import extent_of, spacing_of
 from pcseg.review.close_ups import draw_close_up
 from pcseg.review.opinions import Kinds, with_opinions
 from pcseg.review.overview import IS_GROUND
@@ -84,7 +84,6 @@ def review_group(
         findings.faults, extents = opened.faults, {}
         for path in filter(opened.parts.__contains__, group.paths):
             try:
-                check_any_placed(path, opened.parts[path])
                 extents[path] = extent_of(path, opened.parts[path], card.grid_size, notes)
             except PcsegError as error:
                 findings.faults[path] = error
