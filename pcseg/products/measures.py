@@ -24,7 +24,7 @@ def extent_of(
     """The least x and y, then the most, without a few points that lie far from all the rest."""
     keys, starts, ends = np.hstack([part.index() for part in parts])
     if not len(keys):
-        raise PcsegError(f"{path}: holds only noise and withheld points. Leave it out.")
+        raise PcsegError(f"{path}: holds only noise, withheld or invalid points. Leave it out.")
     blocks = Blocks(keys, ends - starts, grid_size)
     share = max(_STRAY_SHARE, min(5 / blocks.counts.sum(), 0.2))
     low, high = np.column_stack([

@@ -230,7 +230,7 @@ def test_a_mistake_gets_one_message(cli, refused, site):
         assert "give 0.01 to 100 metres" in message(scan, "--resolution", resolution)
     wide = save("wide.laz", site[::9], xyz=(site.xyz[::9] - UTM) * [9, 9, 1] + UTM)
     assert "coarser --resolution" in message(wide, "--resolution", 0.01)
-    vast = save("vast.laz", site[::9], xyz=site.xyz[::9] * [1e6, 1e6, 1], scales=1)
+    vast = save("vast.laz", site[::9], xyz=(site.xyz[::9] - UTM) * [1e5, 1e5, 1], scales=1)
     assert "spread over" in message(vast)
     assert "choose from" in message(scan, "--make", "dem")
     assert "differ in their CRS" in message(scan, save("b.laz", site[::9], 32632))
