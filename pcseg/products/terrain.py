@@ -41,7 +41,8 @@ def terrain(
         triangles = mesh.triangles_at(places)
         heights.flat[pixels] = interpolate(mesh.xy, mesh.z, triangles, places, WIDEST_GAP * _STEPS)
         rows, circles = _circles_beyond(mesh.xy, triangles, *in_steps(np.reshape(first, (2, 2))))
-        return pixels[rows], circles
+        _, distinct = np.unique(circles[:, 0] + 1j * circles[:, 1], return_index=True)
+        return pixels[rows], circles[distinct[np.argsort(-circles[distinct, 3])]]
 
     heights = np.full(wanted.shape, np.nan, np.float32)
     x, y = ((axis - start) * _STEPS for axis, start in zip(grid.centres(box), origin, strict=True))
@@ -54,7 +55,8 @@ def terrain(
     is_read, ring = np.zeros(len(unread), np.bool_), 1
     while len(pixels) and ring < 2 * rings.max(initial=0):
         near = np.flatnonzero((rings <= ring) & ~is_read)
-        met = near[_meets(circles, in_steps(positions[near]), store.block_size * _STEPS)]
+        side = store.block_size * _STEPS
+        met = near[_meets(circles, in_steps(positions[near] + 0.5), rings[near] - 1, side)]
         if len(met):
             is_read[met] = True
             add(store.window(Box.around(positions[met]), store.keys[unread[met]]).scene.cloud)
@@ -111,8 +113,8 @@ def interpolate(
 def _circles_beyond(
     xy: np.ndarray, triangles: np.ndarray, low: np.ndarray, high: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The triangles whose circles leave the rectangle, and the x, y and radius of those circles."""
-    rows, circles = np.empty(len(triangles), np.int64), np.empty((len(triangles), 3))
+    """The triangles whose circles leave the rectangle; the circles' x, y, radius and overhang."""
+    rows, circles = np.empty(len(triangles), np.int64), np.empty((len(triangles), 4))
     count, distinct = 0, 0
     for row in range(len(triangles)):
         a, b, c = triangles[row, 0], triangles[row, 1], triangles[row, 2]
@@ -121,28 +123,28 @@ def _circles_beyond(
         area, b2, c2 = 2 * (bx * cy - by * cx), bx * bx + by * by, cx * cx + cy * cy
         x, y = (cy * b2 - by * c2) / area, (bx * c2 - cx * b2) / area
         x, y, radius = x + xy[a, 0], y + xy[a, 1], np.sqrt(x * x + y * y) + 2
-        if min(x - low[0], y - low[1], high[0] - x, high[1] - y) < radius:
+        overhang = radius - min(x - low[0], y - low[1], high[0] - x, high[1] - y)
+        if overhang > 0:
             rows[count], count = row, count + 1
-            circles[distinct, 0], circles[distinct, 1], circles[distinct, 2] = x, y, radius
-            distinct += (
-                distinct == 0 or circles[distinct - 1, 0] != x or circles[distinct - 1, 1] != y
-            )
+            if not distinct or circles[distinct - 1, 0] != x or circles[distinct - 1, 1] != y:
+                for column, value in enumerate((x, y, radius, overhang)):
+                    circles[distinct, column] = value
+                distinct += 1
     return rows[:count], circles[:distinct]
 
 
-def _meets(circles: np.ndarray, corners: np.ndarray, side: float) -> np.ndarray:
-    """Which of the squares a circle meets."""
-    return _any_meets(np.unique(circles, axis=0), corners + side / 2, side / 2)
-
-
 @exact_kernel
-def _any_meets(circles: np.ndarray, middles: np.ndarray, half: float) -> np.ndarray:
+def _meets(circles: np.ndarray, middles: np.ndarray, gaps: np.ndarray, side: float) -> np.ndarray:
+    """Which blocks a circle meets. The greatest overhang comes first.
+
+    `gaps` counts the blocks between each and the rectangle.
+    """
     met = np.zeros(len(middles), np.bool_)
-    for square in range(len(middles)):
+    for block in range(len(middles)):
         for row in range(len(circles)):
-            dx = max(abs(circles[row, 0] - middles[square, 0]) - half, 0)
-            dy = max(abs(circles[row, 1] - middles[square, 1]) - half, 0)
-            if dx * dx + dy * dy <= circles[row, 2] ** 2:
-                met[square] = True
+            dx = max(abs(circles[row, 0] - middles[block, 0]) - side / 2, 0)
+            dy = max(abs(circles[row, 1] - middles[block, 1]) - side / 2, 0)
+            met[block] = dx * dx + dy * dy <= circles[row, 2] ** 2
+            if met[block] or circles[row, 3] < gaps[block] * side:
                 break
     return met
