@@ -83,7 +83,7 @@ class Cloud:
     def field_or_nan(self, name: str) -> np.ndarray:
         return self.fields[name] if name in self.fields else np.full(len(self), np.nan, np.float32)
 
-    def is_trusted(self, noise: Iterable[int]) -> np.ndarray:
+    def is_usable(self, noise: Iterable[int]) -> np.ndarray:
         """Which points are not withheld, and have none of the codes of `noise`."""
         return ~(self.withheld | has_code(self.codes, noise))
 

@@ -70,23 +70,23 @@ class Scan(Source):
     def describe(self) -> dict[str, str]:
         return {
             "format": self._format_name(),
-            "units": self._reference.describe_units(),
-            "CRS": self._reference.name or "none",
+            "units": self.reference.describe_units(),
+            "CRS": self.reference.name or "none",
             "fields": ", ".join(self._field_names()),
         }
 
     def frame(self) -> str:
         """The same for scans whose metres are comparable. Empty with no real CRS."""
         with reading(self.path):
-            identity, centre = identify(self._reference.definition), self._centre()
+            identity, centre = identify(self.reference.definition), self.centre()
         return identity and f"{identity} {centre}"
 
     def stated_bounds(self) -> np.ndarray | None:
         """The least x and y and the most, in metres, if the header has them and they seem right."""
         with reading(self.path):
-            if (corners := self._stated_corners()) is None or self._centre():
+            if (corners := self._stated_corners()) is None or self.centre():
                 return None
-        return corners.ravel() * self._reference.xy.metres
+        return corners.ravel() * self.reference.xy.metres
 
     def check_output(
         self, target: Path, *, overwrite: bool, codes: Collection[int], fields: FieldTypes

@@ -88,7 +88,7 @@ class Source(ABC):
         self.up, self._shared_centres = options.up, dict(options.centres)
         path = name if isinstance(name, Path) else None
         reference, self.notes = resolve(path, stated, options.units, options.crs)
-        self._reference = replace(reference, depth=False) if self.up else reference
+        self.reference = replace(reference, depth=False) if self.up else reference
 
     def __enter__(self) -> Self:
         return self
@@ -118,17 +118,17 @@ class Source(ABC):
         def convert(piece: Piece) -> tuple[int, np.ndarray, Result]:
             cloud = upright(piece(), self.up)
             sample = self._sample_of(cloud)
-            to_metres(cloud.xyz, self._reference, centre)
+            to_metres(cloud.xyz, self.reference, centre)
             return len(cloud), sample, use(cloud)
 
         with reading(self.name):
-            centre, samples = self._centre(), []
+            centre, samples = self.centre(), []
             for count, sample, result in map_ahead(convert, self._pieces(), threads):
                 samples.append(sample)
                 advance(count)
                 yield result
             self._rest()
-            refuse_plain_degrees(np.concatenate(samples), self._reference)
+            refuse_plain_degrees(np.concatenate(samples), self.reference)
 
     def _rest(self) -> None:  # noqa: B027
         """Called after each pass over the points."""
@@ -136,17 +136,17 @@ class Source(ABC):
     @cached_property
     def own_centre(self) -> Centre | None:
         """The whole degree that the scan lies at, if it may have to be projected."""
-        if not (self._reference.is_angular or self._reference.wide):
+        if not (self.reference.is_angular or self.reference.wide):
             return None
         with reading(self.name):
             if (corners := self._stated_corners()) is not None:
                 with suppress(Fault):
-                    low, high = (find_centre(xy[None], self._reference) for xy in corners)
+                    low, high = (find_centre(xy[None], self.reference) for xy in corners)
                     if low and low == high:  # which saves a pass
                         return low
             self.expect_second_pass()
             samples = [self._sample_of(upright(piece(), self.up)) for piece in self._pieces()]
-            return find_centre(np.concatenate(samples)[:, :2], self._reference)
+            return find_centre(np.concatenate(samples)[:, :2], self.reference)
 
     def _stated_corners(self) -> np.ndarray | None:
         """A row of the least x and y and one of the most, as a header gives them."""
@@ -155,12 +155,12 @@ class Source(ABC):
     def _sample_of(self, cloud: Cloud) -> np.ndarray:
         return cloud.xyz[:: self.count // _SAMPLE_POINTS + 1].copy()
 
-    def _centre(self) -> Centre | None:
+    def centre(self) -> Centre | None:
         """What the scan is projected about, if it is."""
         if not (own := self.own_centre):
             return None
         centre = self._shared_centres.get(own, own)
-        return centre if needs_projecting(self._reference, centre) else None
+        return centre if needs_projecting(self.reference, centre) else None
 
     def expect_second_pass(self) -> None:  # noqa: B027
         """Lets a format that is slow to decode keep what it decodes."""

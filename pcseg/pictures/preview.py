@@ -18,7 +18,7 @@ _MOST_ENTRIES = 32
 
 def write_preview(target: Path, sample: Cloud, name_of: Callable[[int], str], title: str) -> None:
     shown = sample[
-        sample.is_trusted([c for c in count_codes(sample.codes) if "noise" in name_of(c)])
+        sample.is_usable([c for c in count_codes(sample.codes) if "noise" in name_of(c)])
     ]
     view = TopView(shown, _SIDE)
     entries = sorted(Counter(count_codes(sample.codes)).most_common(_MOST_ENTRIES))

@@ -59,7 +59,7 @@ class Labelling:
     """The finished labels of a scene. Threads may ask for those of its parts."""
 
     def __init__(self, classes: Classes, options: Options) -> None:
-        self._classes, self._options, self.card = classes, options, classes.card
+        self.classes, self._options, self.card = classes, options, classes.card
         classes.copy_to_repeats()
         if bands_of(self.card, options) or options.trust or HEIGHT in options.extras:
             for ground in classes.grounds:
@@ -67,7 +67,7 @@ class Labelling:
 
     def of(self, part: Part, *, las: bool) -> LabelledPart:
         """`las` says that the part's own codes follow the LAS convention."""
-        classes, options, cloud = self._classes, self._options, part.read()
+        classes, options, cloud = self.classes, self._options, part.read()
         first = classes.store.first_slots[part]
         span = np.s_[first : first + part.count]
         numbers = classes.numbers()[span]

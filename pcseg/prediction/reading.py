@@ -34,7 +34,7 @@ def usual_view(card: Card, options: Options, *, las: bool, labelled: bool) -> Vi
             # A point that gets no label keeps its code, which must then be none of the model's.
             blank = np.full(len(cloud), max(255, max(card.codes) + 1), np.int32)
             cloud = replace(cloud, codes=blank)
-        usable = cloud.is_trusted(noise)
+        usable = cloud.is_usable(noise)
         if las and options.keeps_other_codes:  # a survey's own codes often mark its artefacts
             usable &= (cloud.codes < asprs.USER_DEFINED) | has_code(cloud.codes, own_codes)
         return cloud.vouching_for(options.trust), usable

@@ -74,7 +74,7 @@ def classify(
 
 
 def measured_points(path: Path, cloud: Cloud, *, las: bool) -> Cloud:
-    trusted = cloud.is_trusted(asprs.noise_codes(las=las))
+    trusted = cloud.is_usable(asprs.noise_codes(las=las))
     cloud = cloud[trusted & (np.abs(cloud.xyz) < _FARTHEST).all(axis=1)]
     if not len(cloud):
         raise PcsegError(f"{path} holds no point to classify. Leave it out.")

@@ -23,7 +23,7 @@ class Frame:
 
     @classmethod
     def of(cls, scan: Scan) -> Self:
-        return cls(scan._reference, scan._centre())
+        return cls(scan.reference, scan.centre())
 
     @cached_property
     def crs(self) -> str | None:

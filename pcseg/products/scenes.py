@@ -56,7 +56,7 @@ def read_scenes(
     """One scene, unless some files lie at other heights. Those that give none join `faults`."""
 
     def pack(source: Path, cloud: Cloud) -> Part:
-        usable = cloud.is_trusted(asprs.NOISE)
+        usable = cloud.is_usable(asprs.NOISE)
         return Part.of(frame.squared(cloud), usable, _GRID_SIZE, spill, source=source)
 
     def read(path: Path, threads: int | None) -> tuple[list[Part], np.ndarray]:
@@ -96,7 +96,7 @@ def write_rim(reading: ReadOptions, job: tuple[Rim, np.ndarray], threads: int | 
         distances = np.min([gaps(bounds, places) for bounds in served], axis=0)
         lasting = has_code(cloud.codes, [*GROUND_CODES, asprs.BUILDING])
         is_near = distances <= np.where(lasting, REACH.terrain, REACH.points)
-        return cloud[is_near & cloud.is_trusted(asprs.NOISE)]
+        return cloud[is_near & cloud.is_usable(asprs.NOISE)]
 
     with open_scan(rim.source, reading) as scan, atomic_write(rim.path) as file:
         for cloud in filter(len, scan.map_parts(choose, threads)):

@@ -65,7 +65,7 @@ def without_noise(scan: Scan, card: Card) -> View:
         for code in asprs.NOISE
         if scan.asprs or card.code_names(las=False)(code).endswith("noise")
     ]
-    return lambda cloud: (cloud, cloud.is_trusted(noise))
+    return lambda cloud: (cloud, cloud.is_usable(noise))
 
 
 def review_group(

@@ -44,7 +44,7 @@ def with_opinions(
         sample = replace(part.sample[:0], fields={name: own[:0] for name, own in fields.items()})
         return replace(part, columns=columns, field_names=list(fields), sample=sample)
 
-    labelled = list(map_ahead(add, labelling._classes.store.parts, threads))
+    labelled = list(map_ahead(add, labelling.classes.store.parts, threads))
     context = [part for part in labelled if part.source not in own]
     labelled = [part for part in labelled if part.source in own]
     return store_parts(labelled, labelling.card.grid_size, spill, threads, context=context)

@@ -10,9 +10,9 @@ import numpy as np
 from pcseg.core.cloud import joined_bounds
 
 _MOST_SHARED = 0.05  # of the smaller file's area; the bounds of adjoining tiles may just cross
-# Of a group. Its points wait on disk together, its files are open together, and a stop loses it.
+# Of a group. Its points wait on disk together, and a stop loses it.
 GROUP_POINTS = 50_000_000
-_GROUP_FILES = 200
+_GROUP_FILES = 2000
 
 
 class Footprint(NamedTuple):

@@ -143,6 +143,6 @@ def _footprint(
     with open_scan(path, reading) as scan:
         frame, noise = scan.frame(), asprs.noise_codes(las=scan.asprs)
         if (bounds := scan.stated_bounds() if stated else None) is None:
-            parts = scan.map_parts(lambda part: part[part.is_trusted(noise)].bounds, threads)
+            parts = scan.map_parts(lambda part: part[part.is_usable(noise)].bounds, threads)
             bounds = joined_bounds(parts)[:, :2].ravel()
     return Footprint(frame, bounds, scan.count) if np.isfinite(bounds).all() else None

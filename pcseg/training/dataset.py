@@ -104,7 +104,7 @@ def cache_scan(
     share = SAMPLE_POINTS / max(known.count, 1) if card.fields else 0  # it shows their depth
 
     def pack(cloud: Cloud) -> Part:
-        return Part.of(cloud, cloud.is_trusted(noise), card.grid_size, spill, sample_share=share)
+        return Part.of(cloud, cloud.is_usable(noise), card.grid_size, spill, sample_share=share)
 
     spill.expect(known.count * (BYTES_PER_POINT + 4 * len(card.fields)))
     with open_labelled(known.path, reading.for_model(card)) as scan:

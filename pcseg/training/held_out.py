@@ -64,4 +64,6 @@ def validate(examples: Sequence[Example], runner: Runner) -> Scores | None:
         confusion += sum(
             map_logits(partial(count, example), example.store, example.held_out, runner, 1)
         )
-    return Scores(names, confusion) if confusion.any() else None
+    doubtful = [own for example in examples for own in example.count_sets() if own.bit_count() > 1]
+    unjudged = {name for n, name in enumerate(names) if any(own >> n & 1 for own in doubtful)}
+    return Scores(names, confusion, unjudged=frozenset(unjudged)) if confusion.any() else None

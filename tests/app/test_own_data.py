@@ -130,7 +130,7 @@ def test_validation_scores_as_eval_does(painted, tmp_path, no_export):
     run, *_ = painted
     scan, copy = run.model.parents[1] / "a.las", tmp_path / "b.las"
     copy.write_bytes(scan.read_bytes())
-    (config := tmp_path / "still.toml").write_text("batch_cells = 3000")
+    (config := tmp_path / "still.toml").write_text('batch_cells = 3000\nlabels = {1 = ["other"]}')
     again = pcseg.train(
         scan, tmp_path / "run", val=copy, start_from=run.model, config=config, max_steps=1
     )
@@ -138,6 +138,16 @@ def test_validation_scores_as_eval_does(painted, tmp_path, no_export):
     scores = pcseg.evaluate(copy, model=TorchRunner(tuned.network, tuned.card))
     assert again.scores.miou == pytest.approx(scores.miou, abs=1e-3)
     assert scores.iou[scores.names.index("road")] > 0.5
+
+
+def test_a_class_with_no_certain_point_is_not_scored(painted, tmp_path, no_export):
+    run, *_ = painted
+    (config := tmp_path / "doubt.toml").write_text('labels = {1 = ["other", "ground"]}')
+    scan = run.model.parents[1] / "a.las"
+    scores = pcseg.train(
+        scan, tmp_path / "run", start_from=run.model, config=config, max_steps=1
+    ).scores
+    assert np.isnan(scores.iou[scores.names.index("other")]) and scores.miou > 0.8
 
 
 def test_a_dark_scan_does_not_pass_for_one_of_fewer_bits():

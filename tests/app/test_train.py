@@ -49,7 +49,9 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def trained(folder):
-    return pcseg.train(folder / "tiles", folder / "run", config=folder / "small.toml", max_steps=80)
+    return pcseg.train(
+        folder / "tiles", folder / "run", config=folder / "small.toml", max_steps=140
+    )
 
 
 def test_a_trained_model_writes_the_codes_that_it_learnt(cli, trained, village):

@@ -14,9 +14,9 @@ train_steps = training.train_steps
 def recording(run, dataset, processes):
     numbers = []
 
-    def batch(number):
+    def batch(number, drawers):
         numbers.append(number)
-        return dataset.batch(number)
+        return dataset.batch(number, drawers=drawers)
 
     yield from train_steps(run, dataset._replace(batch=batch), processes)
     weights = {name: weight.detach() for name, weight in run.network.named_parameters()}

@@ -20,7 +20,7 @@ class ConvertedScan(PlyScan):
             table = read_pcd(file) if suffix == ".pcd" else read_text(file, suffix, options.columns)
         super().__init__(path, table.as_ply(), options, spill)
         # The title's word is not enough: there are two feet, and the output could not state either.
-        if table.unit and not self._reference.horizontal:
+        if table.unit and not self.reference.horizontal:
             raise CoordinateFault(
                 f"its title gives coordinates in {table.unit}. Confirm that with --units or --crs."
             )
