@@ -84,6 +84,7 @@ def command(
     Example: pcseg predict scan.las
     """
     started = time.perf_counter()
+    from pcseg.cli.failures import raise_failures
     from pcseg.cli.summary import print_predictions, print_verdicts
     from pcseg.cli.terminal import Terminal
     from pcseg.prediction.outputs import is_one_file, pair_with_outputs
@@ -149,11 +150,7 @@ def command(
         done, skipped, failed = map(len, (survey.labelled, survey.skipped, survey.failed))
         if not quiet:
             print(f"Files: {done:,} labelled, {skipped:,} skipped as finished, {failed:,} failed")
-        if failed:
-            causes = "".join(f"\n  {cause}" for cause in survey.failed.values())
-            raise pcseg.PcsegError(
-                f"{failed:,} of {done + skipped + failed:,} files failed:{causes}"
-            )
+        raise_failures(survey.failed, done + skipped + failed)
 
 
 def _heights(text: str) -> tuple[float, ...]:

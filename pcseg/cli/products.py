@@ -4,6 +4,7 @@ import typer
 
 import pcseg
 from pcseg.cli import options
+from pcseg.cli.codes import parse_codes
 
 
 def command(
@@ -15,6 +16,10 @@ def command(
     resolution: Annotated[
         float | None,
         typer.Option(metavar="R", help="A pixel's side, in the scan's units. Default: by density."),
+    ] = None,
+    ignore: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CODES", help="Leave these out. Default: 7,18 and those from 64."),
     ] = None,
     overwrite: options.Overwrite = False,
     units: options.Units = None,
@@ -37,8 +42,8 @@ def command(
     reading = pcseg.ReadOptions(units, crs, label_field, temp_dir, up=up, columns=columns)
     done = pcseg.make_products(
         inputs, output, make=make.lower().replace(",", " ").split(), resolution=resolution,
-        overwrite=overwrite, threads=threads, scheduler=scheduler, reading=reading,
-        progress=Terminal(quiet),
+        ignore=parse_codes("--ignore", ignore) or None, overwrite=overwrite, threads=threads,
+        scheduler=scheduler, reading=reading, progress=Terminal(quiet),
     )  # fmt: skip
     made, skipped, failed = map(len, (done.made, done.skipped, done.failed))
     if not quiet:

@@ -73,7 +73,7 @@ def writing(target: Path) -> Iterator[None]:
     except OSError as error:
         raise CannotWrite(
             f"{target}: cannot be written ({error.strerror or error}). "
-            "Check the name, the free space and your access to the folder."
+            "Check the name, the free space and your access, and close it in any other program."
         ) from None
 
 

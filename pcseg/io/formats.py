@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
+from typing import BinaryIO
 
 from pcseg.core.errors import PcsegError
 from pcseg.core.spill import Spill
@@ -38,7 +39,7 @@ def open_scan(path: Path, options: ReadOptions = _DEFAULTS, spill: Spill | None 
             raise Fault("there is no such file. Check the path.")
         if not (reader := _READERS.get(path.suffix.lower())):
             raise Fault(f"is not a scan. Convert it to one of {', '.join(_READERS)}.")
-        file = io.BufferedReader(RestingFile(path)) if spill else path.open("rb")
+        file: BinaryIO = io.BufferedReader(RestingFile(path)) if spill else path.open("rb")
         scan = reader(path, on_failure.enter_context(file), options, spill)
         on_failure.pop_all()
     return scan

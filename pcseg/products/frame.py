@@ -38,6 +38,15 @@ class Frame:
         return identify(reference.definition), units
 
     @property
+    def height_datum(self) -> str:
+        """Empty unless the scan states one."""
+        for part in pyproj.CRS(self.crs).sub_crs_list[1:] if self.crs else ():
+            datum = (part.source_crs or part).datum if part.is_bound else part.datum
+            if datum and "unknown" not in datum.name.lower():
+                return datum.name
+        return ""
+
+    @property
     def scale(self) -> np.ndarray:
         """Metres to a unit of x, and to one of y."""
         if not self.centre:

@@ -10,6 +10,7 @@ import rasterio
 import rasterio.shutil
 from rasterio.windows import Window
 
+from pcseg.core.safe import writing
 from pcseg.products.frame import Frame
 from pcseg.products.grid import enclosing_box, shape_of
 from pcseg.scene.blocks import Box
@@ -58,6 +59,13 @@ def write_geotiff(
             plain, path, "COG", compress="DEFLATE", level=1, predictor="YES", bigtiff="IF_SAFER",
             overview_resampling="AVERAGE",
         )  # fmt: skip
+
+
+def remove_caches(raster: Path) -> None:
+    """A GIS would go on showing the statistics and the overviews of the raster's old values."""
+    with writing(raster):
+        for suffix in ".aux.xml", ".ovr":
+            raster.with_name(raster.name + suffix).unlink(missing_ok=True)
 
 
 def mosaic(name: str, sheets: Sequence[tuple[Path, Sheet]], frame: Frame) -> bytes:

@@ -57,6 +57,16 @@ def look_at(
             f"{one} and {other} differ in their CRS or units, so they cannot share a map. "
             "Run them apart or, if one is wrong about that, give the right --crs."
         )
+    frames = {
+        own.frame.reference.definition: (path, own.frame) for path, own in inputs.headers.items()
+    }
+    datums = {datum: path for path, frame in frames.values() if (datum := frame.height_datum)}
+    if len(datums) > 1:
+        (datum, one), (other_datum, other), *_ = datums.items()
+        raise PcsegError(
+            f"{one} has its heights in {datum}, and {other} in {other_datum}. "
+            "Run them apart or, if one is wrong about that, give the right --crs."
+        )
     tell_once(notes, len(sources), progress)
     if inputs.frame.reference.definition and not inputs.frame.crs:
         progress.note("The CRS cannot be understood, so the outputs have none; --crs sets one")

@@ -5,24 +5,22 @@ from collections.abc import Collection
 
 import numpy as np
 
-from pcseg.products.cover import Cover
+from pcseg.products.coverage import Coverage
 from pcseg.products.grid import Grid, shape_of
 from pcseg.products.scenes import LabelledScene, is_ground
 from pcseg.products.terrain import terrain
 from pcseg.scene.blocks import Box
 from pcseg_plugins.cpu.jit import exact_kernel, index
 
-RASTERS = ("dtm", "dsm", "chm", "hillshade")
-
 _FILLED_SPACINGS = 2  # how far the surface is carried into pixels that no point fell in
 _MOST_FILLED = 32  # pixels
 
 
 def raster_tile(
-    scene: LabelledScene, cover: Cover, grid: Grid, names: Collection[str], box: Box
+    scene: LabelledScene, coverage: Coverage, grid: Grid, names: Collection[str], box: Box
 ) -> dict[str, np.ndarray]:
     """Heights are in metres, or NaN. A tile outside the scan has no rasters."""
-    if not (inside := cover.inside(grid, box.grown(1))).any():
+    if not (inside := coverage.inside(grid, box.grown(1))).any():
         return {}
     ground = terrain(scene.store, is_ground, grid, box.grown(1), inside)
     tile = {"dtm": ground[1:-1, 1:-1]}

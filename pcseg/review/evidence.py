@@ -58,7 +58,8 @@ class Tile:
         cloud = store.window(grid.blocks(box, store)).scene.cloud
         pixels = grid.pixels(cloud.xyz, box)
         self.cloud, self.pixels = cloud[pixels >= 0], pixels[pixels >= 0]
-        self._own, self._said = kinds.of(self.cloud.codes), kinds.of_model(self.cloud)
+        self._own = kinds.of(self.cloud.codes)
+        self._said = kinds.as_used(kinds.of(self.cloud.fields[MODEL]))
         self._confidence = self.cloud.fields[CONFIDENCE]
 
     def evidence(self, inside: np.ndarray) -> Iterator[Evidence]:
@@ -77,7 +78,7 @@ class Tile:
         """Where the file has none of what the model sees. So it passes over the odd point, and a
         vendor's habit of leaving some of the ground unclassified."""
         held = np.zeros((sure_ground.size, len(self._kinds)), np.bool_)
-        held[self.pixels, self._own] = True
+        held[self.pixels, self._kinds.as_used(self._own)] = True
         rows = np.flatnonzero(~held[self.pixels, self._said])
         own, said = self._own[rows], self._said[rows]
         certainty = 0.1 / (1.1 - self._confidence[rows])  # a half at 0.9, and a quarter at 0.7

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from pcseg.core import asprs
-from pcseg.core.cloud import Cloud
 from pcseg.core.parallel import map_ahead
 from pcseg.core.spill import Spill
 from pcseg.model.card import Card
@@ -21,7 +20,7 @@ MODEL, CONFIDENCE = "model", "confidence"  # fields of the store
 
 UNCLASSIFIED, GROUND, WATER, BUILDING, BRIDGE = range(5)  # the first kinds
 
-_USED = 0.4  # of the points that the model gives a kind
+_USED = 0.1  # of the points that the model gives a kind
 _CODES = 2**16  # any other is unclassified
 
 
@@ -54,7 +53,7 @@ class Kinds:
     """Codes that mean the same to a reviewer, such as the three of vegetation, are one kind.
 
     A file that has no class for roofs is not wrong to leave them unclassified. So a kind that the
-    files have far less of than the model counts as unclassified, or as ground if it is water.
+    files have next to none of counts as unclassified, or as ground if it is water.
     """
 
     def __init__(self, card: Card, parts: Sequence[Part]) -> None:
@@ -82,8 +81,8 @@ class Kinds:
     def of(self, codes: np.ndarray) -> np.ndarray:
         return self._kinds.take(codes.view(f"u{codes.itemsize}"), mode="clip")
 
-    def of_model(self, cloud: Cloud) -> np.ndarray:
-        return self._seen.take(self.of(cloud.fields[MODEL]))
+    def as_used(self, kinds: np.ndarray) -> np.ndarray:
+        return self._seen.take(kinds)
 
     def is_ground(self, codes: np.ndarray) -> np.ndarray:
         return is_terrain(self.of(codes))

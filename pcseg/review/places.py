@@ -9,7 +9,7 @@ import shapely
 
 from pcseg.core.parallel import map_ahead
 from pcseg.pictures.drawing import round_below
-from pcseg.products.cover import Cover
+from pcseg.products.coverage import Coverage
 from pcseg.products.grid import Grid, part_of, shape_of
 from pcseg.products.regions import is_cut, joined, trace
 from pcseg.review.evidence import MARGIN, REASONS, Tile
@@ -50,12 +50,12 @@ def find_suspects(
 ) -> list[Suspect]:
     """Those within the extents, worst first."""
     grid = Grid(*[max(round_below(1.5 * spacing), _SMALLEST_PIXEL)] * 2)
-    cover = Cover(store, spacing)
+    coverage = Coverage(store, spacing)
     boxes = [grid.around(extent) for extent in extents]
 
     def examine(box: Box) -> tuple[list[Suspect], list[_Piece]]:
         """The places that lie within the box, and the pieces of those that its border cuts."""
-        if not (inside := cover.inside(grid, wider := box.grown(MARGIN))).any():
+        if not (inside := coverage.inside(grid, wider := box.grown(MARGIN))).any():
             return [], []
         free = np.zeros(shape_of(wider), np.bool_)  # of any place so far
         for own in filter(wider.meets, boxes):

@@ -76,7 +76,9 @@ def _places(review: Review, close_ups: Sequence[Mapping[str, Image.Image]]) -> I
         rank, reason, own, said, area, x, y, file = map(text, row)
         yield f'<h3 id="place-{rank}">{rank}. {reason.capitalize()}</h3>'
         yield f"<p>{area} {review.area_unit} at {x}, {y} in {file}."
-        yield f"The file says {own}, and the model {said}.</p>" if own != "-" else "</p>"
+        if own != said:
+            yield f"The file says {own}, and the model {said}."
+        yield f"{text(REASONS[reason].meaning)}</p>"
         yield f'<div class="place">{"".join(figure(*pair) for pair in pictures.items())}</div>'
 
 

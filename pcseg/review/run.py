@@ -46,7 +46,7 @@ def review_labels(
     A bad file is listed in the result, and does not stop the others. If all are bad, it raises.
     """
     given, folder = as_paths(inputs), Path(output)
-    sources = [path.absolute() if scheduler else path for path in find_labelled(given)]
+    sources = [path.absolute() if scheduler else path for path in find_labelled(given, progress)]
     layer, report = folder / "places.gpkg", folder / "report.html"
     options = Options(extras=["confidence"], threads=threads)
     settings = Settings.of(model, backend, options, reading, overwrite)

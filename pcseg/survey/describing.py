@@ -40,7 +40,7 @@ def describe(inputs: Sequence[Path], reading: ReadOptions, progress: Progress) -
         return _describe_card(read_model(path).card)
     if path.suffix.lower() == ".pt":
         raise PcsegError(f"{path} is a checkpoint. Its card is in the model.onnx beside it.")
-    sources, workers = find_labelled(inputs), Here(None)
+    sources, workers = find_labelled(inputs, progress), Here(None)
     reading = in_shared_metres(sources, reading, workers, progress)
     with progress.stage("Reading", len(sources)) as advance:
         outcomes = sorted(
@@ -51,13 +51,14 @@ def describe(inputs: Sequence[Path], reading: ReadOptions, progress: Progress) -
     if not scans:
         raise PcsegError(next(iter(failed.values())))
     tell_once((note for own in scans.values() for note in own.notes), len(scans), progress)
-    facts, tables = _facts(list(scans.values())), [_classes(scans.values())]
+    facts, tables = _facts(scans), [_classes(scans.values())]
     if len(sources) > 1:
         facts, tables = {"Files": f"{len(scans):,}", **facts}, [_files(scans), *tables]
     return Description(facts, tables, len(sources), failed)
 
 
-def _facts(scans: Sequence[Inventory]) -> dict[str, str]:
+def _facts(files: dict[Path, Inventory]) -> dict[str, str]:
+    scans = list(files.values())
     facts = {"Points": f"{sum(own.points for own in scans):,}"}
     if measured := [own for own in scans if own.density]:
         if len({own.frame for own in measured}) == 1:
@@ -67,7 +68,11 @@ def _facts(scans: Sequence[Inventory]) -> dict[str, str]:
         facts["Density"] = f"{span} points/m2"
     for name in scans[0].facts:
         values = Counter(own.facts[name] for own in scans).most_common()
-        counted = (f"{value} ({count:,} of the files)" for value, count in values)
+        examples = {own.facts[name]: path for path, own in reversed(files.items())}
+        counted = (
+            f"{value} ({examples[value]}{f' and {count - 1:,} more' if count > 1 else ''})"
+            for value, count in values
+        )
         facts[name] = "\n".join(counted) if len(values) > 1 else values[0][0]
     return facts
 

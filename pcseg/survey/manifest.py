@@ -42,7 +42,7 @@ def check_current(source: Path, target: Path, recipe: str) -> None:
     causes = {
         "output": "has been changed since pcseg wrote it",
         "input": f"is not of {source} as that is now",
-        "recipe": "was made with another model, other options or another release",
+        "recipe": "was made with other options, or by another model or release",
     }
     for key in _differences(source, target, recipe) or ():
         raise PcsegError(f"{target}: {causes[key]}. Delete it, or pass --overwrite.")
@@ -54,20 +54,32 @@ def without_outputs(inputs: Sequence[Path]) -> list[Path]:
     return [path for path in inputs if not (path in outputs and _entry_of(path).exists())]
 
 
-def entry_for(target: Path) -> dict[str, Any]:
-    """What was recorded. Empty unless the file is still as pcseg wrote it."""
+def recorded(target: Path) -> dict[str, Any]:
+    """The entry of an output, even if that has been changed since. Empty if there is none."""
     with suppress(OSError, ValueError, KeyError, TypeError):
-        if (entry := json.loads(_entry_of(target).read_bytes()))["output"] == stamp(target):
-            return entry
+        now, entry = stamp(target), dict(json.loads(_entry_of(target).read_bytes()))
+        earlier = entry.pop("earlier", None)
+        if earlier and entry["output"] != now == earlier["output"]:
+            entry = earlier
+        return entry | {"is_intact": entry["output"] == now}
     return {}
 
 
+def entry_for(target: Path) -> dict[str, Any]:
+    """What was recorded. Empty unless the file is still as pcseg wrote it."""
+    return entry if (entry := recorded(target)).get("is_intact") else {}
+
+
 def record(source_stamp: Stamp, target: Path, draft: Path, recipe: str, **more: object) -> None:
-    """Before the draft takes its name, so that no kill can leave an output without its entry."""
+    """Before the draft takes its name, so that no kill can leave an output without its entry.
+
+    The old entry stays too: on Windows, an output that is open in a GIS cannot be replaced.
+    """
     make_folder(target.parent / FOLDER)
-    entry = {"output": stamp(target, draft), "input": source_stamp, "recipe": recipe}
+    entry = {"output": stamp(target, draft), "input": source_stamp, "recipe": recipe} | more
+    entry["earlier"] = entry_for(target)
     with atomic_write(_entry_of(target)) as file:
-        file.write(json.dumps(entry | more).encode())
+        file.write(json.dumps(entry).encode())
 
 
 def _entry_of(target: Path) -> Path:
@@ -76,8 +88,8 @@ def _entry_of(target: Path) -> Path:
 
 def _differences(source: Path, target: Path, recipe: str) -> list[str] | None:
     """None if there is no output, or no entry for it."""
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        entry = json.loads(_entry_of(target).read_bytes())
+    with suppress(OSError, KeyError):
+        entry = recorded(target)
         now = {"output": stamp(target), "input": stamp(source), "recipe": recipe}
         return [key for key, value in now.items() if entry[key] != value]
     return None

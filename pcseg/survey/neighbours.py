@@ -15,7 +15,7 @@ GROUP_POINTS = 50_000_000
 _GROUP_FILES = 2000
 
 
-class Footprint(NamedTuple):
+class Placement(NamedTuple):
     frame: str  # what its coordinates mean; empty if it has no real CRS
     bounds: np.ndarray  # the least x and y, then the most, in metres
     points: int = 0
@@ -31,12 +31,12 @@ def enclosing(bounds: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def find_neighbours(
-    footprints: Mapping[Path, Footprint], margin: float, reach: float
+    placements: Mapping[Path, Placement], margin: float, reach: float
 ) -> dict[Path, list[Path]]:
     """For each file, the others of its scene within `reach`."""
-    paths = list(footprints)
-    bounds = np.array([footprints[path].bounds for path in paths]).reshape(-1, 4)
-    frames = np.array([footprints[path].frame for path in paths])
+    paths = list(placements)
+    bounds = np.array([placements[path].bounds for path in paths]).reshape(-1, 4)
+    frames = np.array([placements[path].frame for path in paths])
     scenes = np.unique(frames, return_inverse=True)[1] + len(paths)
     scenes[frames == ""] = _scenes_without_crs(bounds[frames == ""], margin)
     neighbours = {}
@@ -47,10 +47,10 @@ def find_neighbours(
 
 
 def gather(
-    footprints: Mapping[Path, Footprint], neighbours: Mapping[Path, list[Path]]
+    placements: Mapping[Path, Placement], neighbours: Mapping[Path, list[Path]]
 ) -> Iterator[tuple[Path, ...]]:
     """Groups of neighbours to label as one, which costs no more than one file of their size."""
-    left = dict.fromkeys(footprints)
+    left = dict.fromkeys(placements)
     while left:
         del left[first := next(iter(left))]
         scene = [first]
@@ -58,19 +58,19 @@ def gather(
             for other in filter(left.__contains__, neighbours[path] if left else ()):
                 del left[other]
                 scene.append(other)
-        yield from _halved(scene, footprints)
+        yield from _halved(scene, placements)
 
 
-def _halved(paths: list[Path], footprints: Mapping[Path, Footprint]) -> Iterator[tuple[Path, ...]]:
-    points = sum(footprints[path].points for path in paths)
+def _halved(paths: list[Path], placements: Mapping[Path, Placement]) -> Iterator[tuple[Path, ...]]:
+    points = sum(placements[path].points for path in paths)
     shares = math.ceil(max(points / GROUP_POINTS, len(paths) / _GROUP_FILES))
     if min(shares, len(paths)) <= 1:
         yield tuple(sorted(paths))
         return
-    middles = np.array([footprints[path].bounds.reshape(2, 2).mean(axis=0) for path in paths])
+    middles = np.array([placements[path].bounds.reshape(2, 2).mean(axis=0) for path in paths])
     order = middles[:, np.ptp(middles, axis=0).argmax()].argsort(kind="stable")
     for half in np.split(order, [max(1, len(paths) * (shares // 2) // shares)]):
-        yield from _halved([paths[number] for number in half], footprints)
+        yield from _halved([paths[number] for number in half], placements)
 
 
 def _scenes_without_crs(bounds: np.ndarray, margin: float) -> np.ndarray:

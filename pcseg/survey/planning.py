@@ -19,13 +19,13 @@ from pcseg.model.card import Card
 from pcseg.prediction.reach import Reach
 from pcseg.prediction.reading import ViewOf
 from pcseg.survey.group import Group
-from pcseg.survey.neighbours import Footprint, enclosing, find_neighbours, gather
+from pcseg.survey.neighbours import Placement, enclosing, find_neighbours, gather
 from pcseg.survey.rims import Rim, write_rim
 from pcseg.survey.workers import Work, Workers, successes
 
 
 class Layout(NamedTuple):
-    footprints: Mapping[Path, Footprint]
+    placements: Mapping[Path, Placement]
     neighbours: Mapping[Path, list[Path]]
 
 
@@ -73,16 +73,16 @@ def groups_within(
 
     A file that cannot be placed is a group of its own, whose reading will say what is wrong.
     """
-    footprints, neighbours = layout
-    if not footprints or not wanted:
+    placements, neighbours = layout
+    if not placements or not wanted:
         yield [Group((path,)) for path in wanted]
         return
-    needed = [paths for paths in gather(footprints, neighbours) if set(paths) & set(wanted)]
+    needed = [paths for paths in gather(placements, neighbours) if set(paths) & set(wanted)]
     around = {
         paths: sorted({other for path in paths for other in neighbours[path]} - set(paths))
         for paths in needed
     }
-    bounds = {path: footprint.bounds for path, footprint in footprints.items()}
+    bounds = {path: placement.bounds for path, placement in placements.items()}
     served: dict[Path, list[np.ndarray]] = {}
     for paths, others in around.items():
         for other in others:
@@ -102,7 +102,7 @@ def groups_within(
                 {path: bounds[path] for path in (*paths, *others)},
             )
             for paths, others in around.items()
-        ] + [Group((path,)) for path in wanted if path not in footprints]
+        ] + [Group((path,)) for path in wanted if path not in placements]
 
 
 def place(
@@ -116,33 +116,33 @@ def place(
     if len(sources) < 2:
         return Layout({}, {})
 
-    def footprints_of(paths: Collection[Path], *, stated: bool) -> dict[Path, Footprint | None]:
-        placed = workers.map(partial(_footprint, reading, stated), {path: path for path in paths})
+    def placements_of(paths: Collection[Path], *, stated: bool) -> dict[Path, Placement | None]:
+        placed = workers.map(partial(_placement, reading, stated), {path: path for path in paths})
         return successes(placed, "Placing", len(paths), progress)
 
-    found: dict[Path, Footprint | None] = {}
+    found: dict[Path, Placement | None] = {}
     alone = sources
     # Without a CRS, bounds decide what is one scene, so a stale header must not part its files.
     for stated in True, False:
-        found |= footprints_of(alone, stated=stated)
-        footprints = {path: footprint for path in sources if (footprint := found.get(path))}
-        neighbours = find_neighbours(footprints, reach.margin, reach.terrain)
-        alone = [path for path, own in footprints.items() if not (own.frame or neighbours[path])]
+        found |= placements_of(alone, stated=stated)
+        placements = {path: placement for path in sources if (placement := found.get(path))}
+        neighbours = find_neighbours(placements, reach.margin, reach.terrain)
+        alone = [path for path, own in placements.items() if not (own.frame or neighbours[path])]
         if len(alone) < 2:
-            return Layout(footprints, neighbours)
+            return Layout(placements, neighbours)
     progress.note(
-        f"{len(alone):,} files with no CRS overlap or lie apart, so each is labelled alone. "
+        f"{len(alone):,} files with no CRS overlap or lie apart, so each is taken alone. "
         "If they are tiles of one scene, --crs joins them."
     )
-    return Layout(footprints, neighbours)
+    return Layout(placements, neighbours)
 
 
-def _footprint(
+def _placement(
     reading: ReadOptions, stated: bool, path: Path, threads: int | None
-) -> Footprint | None:
+) -> Placement | None:
     with open_scan(path, reading) as scan:
         frame, noise = scan.frame(), asprs.noise_codes(las=scan.asprs)
         if (bounds := scan.stated_bounds() if stated else None) is None:
             parts = scan.map_parts(lambda part: part[part.is_usable(noise)].bounds, threads)
             bounds = joined_bounds(parts)[:, :2].ravel()
-    return Footprint(frame, bounds, scan.count) if np.isfinite(bounds).all() else None
+    return Placement(frame, bounds, scan.count) if np.isfinite(bounds).all() else None

@@ -19,6 +19,8 @@ from pcseg.model.config import Config
 from pcseg.model.finding import CHECKPOINT_NAME, MODEL_NAME, find_checkpoint
 from pcseg.prediction.outputs import scans_with_places
 from pcseg.runtime.gpu.torch_runner import TorchRunner, name_of
+from pcseg.survey.labelled import outputs_in
+from pcseg.survey.remarks import tell_once
 from pcseg.training.classification import ClassificationData
 from pcseg.training.fitting import fit
 from pcseg.training.forgetting import Changes
@@ -75,6 +77,8 @@ def train(
     paths = {path: place for path, place in paths.items() if path.resolve() not in for_validation}
     if not paths:
         raise PcsegError("No file is left to train on. Give some that are not in --val.")
+    skipped = [path for given in as_paths(data) for path in outputs_in(given) if path not in paths]
+    tell_once((f"{path}: skipped as pcseg's output, unless named" for path in skipped), 0, progress)
     if not resume and any(map(Path.exists, (checkpoint, model))):
         raise PcsegError(f"{out} already holds a run. Pass --resume, or choose another --out.")
     make_folder(Path(out))

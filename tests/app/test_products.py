@@ -1,5 +1,6 @@
 """Rasters and footprints, read back with GDAL's own drivers."""
 
+import os
 import shutil
 import struct
 import subprocess
@@ -176,7 +177,8 @@ def test_a_ply_with_no_crs_and_an_odd_name(cli, site):
     name = "a&b 'é' [1]"
     write_ply(Path(f"in/sub/{name}.classified.ply"), site.xyz - UTM, label=site.codes)
     write_ply(Path(f"in/sub/{name}.ply"), site.xyz - UTM)  # what it was labelled from
-    assert "1 made" in cli("products", "in", "-o", "out", "--resolution", 2).out
+    told = cli("products", "in", "-o", "out", "--resolution", 2)
+    assert "1 made" in told.out and f"{name}.ply: passed over" in told.err
     assert Path(f"out/dtm/sub/{name}.classified.tif").exists()
     assert at(Path("out").rename("moved") / "dtm.vrt", 51, 51) == pytest.approx(107.65, abs=0.1)
 
@@ -202,13 +204,77 @@ def test_a_rerun_makes_only_what_is_missing_or_out_of_date(cli, attempt, refused
     assert "4 made" in cli("products", "tiles", "-o", "out").out
     assert buildings("out")[1]["area"] < 0.8 * HALL.area
 
-    assert "is not of" in refused("products", save("other/11.laz", site[::9]), "-o", "out")
+    others = *Path("tiles").glob("*-*"), save("other/11.laz", site[::9])
+    assert "is not of" in attempt("products", *others, "-o", "out").status
     assert "other options" in refused("products", "tiles", "-o", "out", "--resolution", 5)
     for edited in Path("out/dtm/11.tif"), Path("out/buildings.gpkg"):
         edited.write_bytes(b"a day's work")
-        assert "--overwrite" in attempt("products", "tiles", "-o", "out").status
+        assert "has been changed" in attempt("products", "tiles", "-o", "out").status
         assert edited.read_bytes() == b"a day's work"
     assert "4 made" in cli("products", "tiles", "-o", "out", "--overwrite").out
+
+
+def test_a_rerun_never_leaves_a_hole_in_a_delivery(cli, attempt, refused, site):
+    save_quarters(site[::3])
+    cli("products", "tiles", "-o", "out")
+    whole = read("out/dtm.vrt")[0]
+    assert "Name all the scans" in refused("products", "tiles/11.laz", "-o", "out")
+    os.utime("out/hillshade/11.tif", (0, 0))
+    Path("tiles/-1-1.laz").write_bytes(b"LASF")
+    assert "2 of 4 files failed" in attempt("products", "tiles", "-o", "out").status
+    assert np.isfinite(read("out/dtm.vrt")[0]).sum() > 0.99 * np.isfinite(whole).sum()
+    assert np.isfinite(read("out/hillshade.vrt")[0]).mean() > 0.9
+    Path("tiles/-1-1.laz").unlink()
+    Path("out/hillshade/11.tif").unlink()
+    assert "-1-1.laz: is gone" in cli("products", "tiles", "-o", "out").err
+    assert np.isfinite(read("out/dtm.vrt")[0]).mean() < 0.8
+
+
+def test_rasters_of_two_runs_get_one_resolution(cli, site):
+    save("tiles/dense.laz", site)
+    save("tiles/sparse.laz", site[::30], xyz=site.xyz[::30] + [2000, 0, 0])
+    for inputs in ["tiles/dense.laz"], ["tiles/sparse.laz", "--overwrite"], ["tiles"]:
+        cli("products", *inputs, "-o", "out", "--make", "dtm")
+    for east in 0, 2000:
+        height = at("out/dtm.vrt", *UTM[:2] + [east + 20, 70])
+        assert height == pytest.approx(level(20, 70), abs=0.2)
+
+
+def test_what_a_gis_leaves_behind_does_not_spoil_a_rerun(cli, site, monkeypatch):
+    def locked(draft, target, replace=Path.replace):
+        if target.name == "a.tif":
+            raise PermissionError(13, "Access is denied")
+        return replace(draft, target)
+
+    words = "products", save("a.laz", site[::9]), "-o", "out", "--make", "dtm"
+    cli(*words)
+    for name in "out/dtm.vrt", "out/dtm.vrt.ovr", "out/dtm/a.tif.ovr", "out/dtm/a.tif.aux.xml":
+        with Path(name).open("ab") as file:
+            file.write(b" ")
+    save("a.laz", site[::9], xyz=site.xyz[::9] + [0, 0, 50])
+    with monkeypatch.context() as windows, pytest.raises(pcseg.PcsegError, match="close it"):
+        windows.setattr(Path, "replace", locked)
+        pcseg.make_products("a.laz", "out", make=["dtm"])
+    cli(*words)
+    assert not [*Path("out").rglob("*.ovr"), *Path("out").rglob("*.xml")]
+    assert at("out/dtm.vrt", *UTM[:2] + 20) == pytest.approx(level(20, 20) + 50, abs=0.2)
+
+
+def test_an_unlabelled_tile_gets_no_terrain_from_its_neighbours(attempt, site):
+    middle = (np.abs(site.xyz - UTM - [20, 50, 0])[:, :2] < 10).all(axis=1)
+    save("in/around.laz", site[~middle])
+    write_las(Path("in/raw.laz"), site[middle], codes=1, crs=32631)
+    assert "raw.laz: has no classes" in attempt("products", "in", "-o", "out").status
+    assert [path.name for path in Path("out/dtm").glob("*.tif")] == ["around.tif"]
+
+
+def test_a_surveys_own_codes_are_left_out_unless_asked_for(cli, site):
+    scan = write_las(Path("a.laz"), site, codes=np.where(site.codes == 18, 65, site.codes))
+    assert "codes from 64" in cli("products", scan, "-o", "clean", "--make", "chm").err
+    cli("products", scan, "-o", "all", "--make", "chm", "--ignore", "7,18")
+    cli("products", scan, "-o", "bare", "--make", "chm", "--ignore", "3-5,65")
+    tops = [np.nanmax(read(f"{folder}/chm.vrt")[0]) for folder in ("clean", "all", "bare")]
+    assert tops == pytest.approx([15, 300, 8], abs=0.3)
 
 
 def test_bad_files_do_not_stop_the_others(attempt, site):
@@ -234,6 +300,8 @@ def test_a_mistake_gets_one_message(cli, refused, site):
     assert "spread over" in message(vast)
     assert "choose from" in message(scan, "--make", "dem")
     assert "differ in their CRS" in message(scan, save("b.laz", site[::9], 32632))
+    datums = [save(f"{n}.laz", site[::9], f"EPSG:32631+{n}") for n in (5720, 5773)]
+    assert "EGM96" in message(*datums)
     assert "one name" in message(scan, save("a.las", site[::9]))
     assert "no points" in message(save("empty.laz", site[:0]))
     assert "no labels" in message(write_ply(Path("a.ply"), site.xyz))

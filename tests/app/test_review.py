@@ -79,6 +79,16 @@ def test_a_delivery_of_ground_alone_is_not_wrong_to_leave_roofs_unclassified(fie
     assert suspects(shipped.card, cloud, field.codes + np.uint8(4) * roof, np.ones(len(roof))) == []
 
 
+@pytest.mark.parametrize("labelled", [1, 0.1])
+def test_the_few_roofs_that_a_vendor_found_are_not_the_mistakes(field, shipped, labelled):
+    found, missed = near(field, 20, 20, 10 * labelled), near(field, 70, 70, 15)
+    codes = np.select([found, missed], [6, 1], 2).astype(np.uint8)
+    cloud = replace(field, xyz=field.xyz + np.outer(found | missed, [0, 0, 6]), codes=codes)
+    said = np.where(found | missed, 6, 2).astype(np.uint8)
+    places = suspects(shipped.card, cloud, said, np.ones(len(codes)))
+    assert [own.codes for own in places] == ([(1, 6)] if labelled == 1 else [])
+
+
 @given(st.floats(-3, 3), st.floats(-3, 3), st.floats(0, 5), st.sampled_from([-1, 0, 1]))
 def test_a_slope_with_a_ridge_has_no_spikes(east, north, height, slant):
     x, y = np.indices((20, 20)) + 0.5
@@ -169,5 +179,7 @@ def test_info_sums_up_a_delivery_and_remarks_once(cli, attempt, field):
     write_las(Path("tiles/far.laz"), own, crs=32631)
     Path("tiles/bad.laz").write_bytes(b"")
     told = attempt("info", "tiles")
-    assert "none (4 of the files)" in told.out and "and 3 more: no CRS" in told.err
+    assert (
+        f"none ({Path('tiles/0.laz')} and 3 more)" in told.out and "and 3 more: no CRS" in told.err
+    )
     assert "1 of 6 files failed" in told.status

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 
 import pcseg
 from pcseg.survey.levels import level_sets
-from pcseg.survey.neighbours import GROUP_POINTS, Footprint, find_neighbours, gather
+from pcseg.survey.neighbours import GROUP_POINTS, Placement, find_neighbours, gather
 from pcseg.synthetic import generate_scene
 from scans import codes_in, write_las, write_ply
 
@@ -90,7 +90,7 @@ def test_tiles_may_hold_a_field_at_different_depths(cli, town):
 @given(st.lists(st.tuples(st.integers(0, 9), st.integers(0, 9), st.integers(0, 70)), max_size=30))
 def test_each_file_is_in_one_group_of_a_bounded_size(files):
     prints = {
-        Path(str(n)): Footprint("a", np.array([x, y, x + 1, y + 1], float), millions * 10**6)
+        Path(str(n)): Placement("a", np.array([x, y, x + 1, y + 1], float), millions * 10**6)
         for n, (x, y, millions) in enumerate(files)
     }
     groups = list(gather(prints, find_neighbours(prints, margin=1, reach=1)))
@@ -181,7 +181,7 @@ corners = st.tuples(st.integers(0, 40), st.integers(0, 40), st.integers(1, 12), 
 @given(st.lists(st.tuples(st.sampled_from(["", "a", "b"]), corners), max_size=7))
 def test_neighbours_are_mutual_near_and_of_one_frame(files):
     prints = {
-        Path(str(n)): Footprint(frame, np.array([x, y, x + width, y + height], float))
+        Path(str(n)): Placement(frame, np.array([x, y, x + width, y + height], float))
         for n, (frame, (x, y, width, height)) in enumerate(files)
     }
     found = find_neighbours(prints, margin=1, reach=10)

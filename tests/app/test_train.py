@@ -41,7 +41,7 @@ WITH_GAPS = np.array([0, 0, 2, 65, 65, 65, 6])
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("train")
     for seed in 33, 34, 36:
-        cloud = generate_scene(seed, size=80, density=2)
+        cloud = generate_scene(seed, size=90, density=2)
         write_las(folder / f"tiles/{seed}.laz", cloud, codes=WITH_GAPS[cloud.codes])
     (folder / "small.toml").write_text(SMALL)
     return folder
@@ -50,7 +50,7 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def trained(folder):
     return pcseg.train(
-        folder / "tiles", folder / "run", config=folder / "small.toml", max_steps=140
+        folder / "tiles", folder / "run", config=folder / "small.toml", max_steps=120
     )
 
 

@@ -8,7 +8,7 @@ from pcseg.scene.store import Store
 from pcseg_plugins.cpu.jit import exact_kernel
 
 
-class Cover:
+class Coverage:
     """A void is inside if it has points at both ends along three of four lines through it.
 
     So a lake is, and so is a river that crosses the scan.

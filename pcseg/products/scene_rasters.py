@@ -11,7 +11,7 @@ from pcseg.core.parallel import map_ahead
 from pcseg.core.progress import Progress
 from pcseg.core.spill import Spilled
 from pcseg.pictures.drawing import round_below
-from pcseg.products.cover import Cover
+from pcseg.products.coverage import Coverage
 from pcseg.products.frame import Frame
 from pcseg.products.geotiff import Sheet, write_geotiff
 from pcseg.products.grid import Grid, part_of, shape_of
@@ -29,7 +29,7 @@ def default_resolution(scene: LabelledScene, frame: Frame) -> float:
     return round_below(max(scene.spacing * _SPACINGS_TO_A_PIXEL, _FINEST_DEFAULT) / frame.scale[1])
 
 
-class Atlas:
+class SceneRasters:
     """`wanted` pairs a file with a raster. A file that cannot have it is among the `faults`."""
 
     def __init__(
@@ -48,10 +48,10 @@ class Atlas:
             s: box for s, box in boxes.items() if math.prod(shape_of(box)) <= _MOST_PIXELS
         }
         self.faults = {s: _too_large(s, box) for s, box in boxes.items() if s not in self._boxes}
-        cover = Cover(scene.store, scene.spacing)
+        coverage = Coverage(scene.store, scene.spacing)
 
         def make(box: Box) -> dict[str, Spilled]:
-            images = raster_tile(scene, cover, grid, names | {"dtm"}, box)
+            images = raster_tile(scene, coverage, grid, names | {"dtm"}, box)
             return {name: scene.store.spill.put(image) for name, image in images.items()}
 
         tiles = list(grid.clipped_tiles(list(self._boxes.values()), scene.store))
@@ -63,8 +63,8 @@ class Atlas:
         for source in self._boxes if names != {"dsm"} else ():
             if not any(np.isfinite(image).any() for _, image in self._parts(source, "dtm")):
                 self.faults[source] = PcsegError(
-                    f"{source}: has no ground (class 2) to make a terrain of. Label it with "
-                    "`pcseg predict` first, or ask only for --make dsm,buildings."
+                    f"{source}: has no ground (class 2), or too little for a terrain. Label it "
+                    "with `pcseg predict` first, or ask only for --make dsm,buildings."
                 )
 
     def sheet(self, source: Path) -> Sheet:

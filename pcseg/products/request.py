@@ -7,36 +7,45 @@ from pathlib import Path
 
 import numpy as np
 
+from pcseg.core import asprs
+from pcseg.core.cloud import Cloud
 from pcseg.core.errors import PcsegError
 from pcseg.core.paths import as_text
 from pcseg.io import ReadOptions
 from pcseg.products.frame import Frame
-from pcseg.products.rasters import RASTERS
 from pcseg.survey import manifest
 
+RASTERS = ("dtm", "dsm", "chm", "hillshade")
 PRODUCTS = (*RASTERS, "buildings")
 
 _FINEST, _COARSEST = 0.01, 100  # metres
 
 
 @dataclass(frozen=True)
-class Order:
+class Request:
     folder: Path
     products: Collection[str]
     resolution: float | None  # as the user gave it, in the scans' units
     reading: ReadOptions
     overwrite: bool
+    ignore: tuple[int, ...] | None  # codes
 
     def __post_init__(self) -> None:
         if not self.products or not set(self.products) <= set(PRODUCTS):
             given = ",".join(map(str, self.products))
             raise PcsegError(f"--make {given}: choose from {','.join(PRODUCTS)}.")
 
+    def uses(self, cloud: Cloud) -> np.ndarray:
+        """A survey's own codes are often artefacts or made-up points."""
+        if self.ignore is None:
+            return cloud.is_usable(asprs.NOISE) & (cloud.codes < asprs.USER_DEFINED)
+        return cloud.is_usable(self.ignore)
+
     def recipe(self, product: str) -> str:
         """The same for all runs that give the same output."""
         resolution = self.resolution if product in RASTERS else None
         reading = replace(self.reading, temp_dir=None, centres=())
-        return manifest.digest(version("pcseg"), resolution, reading)
+        return manifest.digest(version("pcseg"), resolution, reading, self.ignore)
 
     def whole(self, product: str) -> Path:
         """The file that holds the product of all the scans."""
