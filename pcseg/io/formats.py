@@ -5,7 +5,6 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
-from typing import BinaryIO
 
 from pcseg.core.errors import PcsegError
 from pcseg.core.spill import Spill

@@ -232,11 +232,11 @@ def test_a_rerun_never_leaves_a_hole_in_a_delivery(cli, attempt, refused, site):
 
 def test_rasters_of_two_runs_get_one_resolution(cli, site):
     save("tiles/dense.laz", site)
-    save("tiles/sparse.laz", site[::30], xyz=site.xyz[::30] + [2000, 0, 0])
+    save("tiles/sparse.laz", site[::30], xyz=np.add(site.xyz[::30], [2000, 0, 0]))
     for inputs in ["tiles/dense.laz"], ["tiles/sparse.laz", "--overwrite"], ["tiles"]:
         cli("products", *inputs, "-o", "out", "--make", "dtm")
     for east in 0, 2000:
-        height = at("out/dtm.vrt", *UTM[:2] + [east + 20, 70])
+        height = at("out/dtm.vrt", UTM[0] + east + 20, UTM[1] + 70)
         assert height == pytest.approx(level(20, 70), abs=0.2)
 
 
@@ -251,7 +251,7 @@ def test_what_a_gis_leaves_behind_does_not_spoil_a_rerun(cli, site, monkeypatch)
     for name in "out/dtm.vrt", "out/dtm.vrt.ovr", "out/dtm/a.tif.ovr", "out/dtm/a.tif.aux.xml":
         with Path(name).open("ab") as file:
             file.write(b" ")
-    save("a.laz", site[::9], xyz=site.xyz[::9] + [0, 0, 50])
+    save("a.laz", site[::9], xyz=np.add(site.xyz[::9], [0, 0, 50]))
     with monkeypatch.context() as windows, pytest.raises(pcseg.PcsegError, match="close it"):
         windows.setattr(Path, "replace", locked)
         pcseg.make_products("a.laz", "out", make=["dtm"])
