@@ -29,6 +29,7 @@ class Pasting(Strict):
     buildings: Share = 0
     earthworks: Share = 0
     halls: Share = 0
+    high_rises: Share = 0
     light_roofs: Share = 0
     thickets: Share = 0
     water: Share = 0

@@ -7,11 +7,14 @@ from pcseg.scene.blocks import GRID_OFFSET, PIXELS_PER_BLOCK, Box
 from pcseg.scene.store import Store
 from pcseg_plugins.cpu.jit import exact_kernel
 
+_ASIDE = 3  # cells
+
 
 class Coverage:
     """A void is inside if it has points at both ends along three of four lines through it.
 
-    So a lake is, and so is a river that crosses the scan.
+    So a lake is, and so is a river that crosses the scan. A line can slip through a gap in a ragged
+    shore, so a place between two that are inside is inside too.
     """
 
     def __init__(self, store: Store, spacing: float) -> None:
@@ -33,7 +36,7 @@ class Coverage:
             np.unique((axis - GRID_OFFSET) // self._cell - start * side, return_inverse=True)
             for axis, start in zip(grid.centres(box), around[:2], strict=True)
         )
-        reach = int(WIDEST_GAP / self._cell) - 1
+        reach = int(WIDEST_GAP / self._cell) - 1 - _ASIDE
         return _enclosed(image, xs.astype(int), ys.astype(int), reach)[columns][:, rows]
 
 
@@ -42,16 +45,26 @@ def _enclosed(seen: np.ndarray, xs: np.ndarray, ys: np.ndarray, reach: int) -> n
     inside = np.empty((len(xs), len(ys)), np.bool_)
     for i in range(len(xs)):
         for j in range(len(ys)):
-            x, y, open_lines = xs[i], ys[j], 0
-            for dx, dy in (0, 1), (1, 0), (1, 1), (1, -1):
-                ends = 0
-                for way in -1, 1:
-                    for step in range(0, way * reach, way):
-                        if seen[x + step * dx, y + step * dy]:
-                            ends += 1
-                            break
-                open_lines += ends < 2
-                if open_lines > 1:
-                    break
-            inside[i, j] = open_lines <= 1
+            x, y = xs[i], ys[j]
+            found = _is_enclosed(seen, x, y, reach)
+            for dx, dy in (_ASIDE, 0), (0, _ASIDE):
+                if not found and _is_enclosed(seen, x + dx, y + dy, reach):
+                    found = _is_enclosed(seen, x - dx, y - dy, reach)
+            inside[i, j] = found
     return inside
+
+
+@exact_kernel
+def _is_enclosed(seen: np.ndarray, x: int, y: int, reach: int) -> bool:
+    open_lines = 0
+    for dx, dy in (0, 1), (1, 0), (1, 1), (1, -1):
+        ends = 0
+        for way in -1, 1:
+            for step in range(0, way * reach, way):
+                if seen[x + step * dx, y + step * dy]:
+                    ends += 1
+                    break
+        open_lines += ends < 2
+        if open_lines > 1:
+            return False
+    return True

@@ -13,6 +13,7 @@ from pcseg.training.pasting.buildings import with_buildings
 from pcseg.training.pasting.covers import with_light_roof, with_thicket, with_yard
 from pcseg.training.pasting.earthworks import with_earthworks
 from pcseg.training.pasting.halls import with_hall
+from pcseg.training.pasting.high_rises import with_high_rises
 from pcseg.training.pasting.water import with_channel
 from pcseg.training.pasting.wires import with_power_line
 
@@ -48,6 +49,16 @@ def test_a_hall_hides_what_it_covers_and_changes_nothing_else(crop):
     assert (roof.number_of_returns == 1).all()
     assert roof.xyz[:, 2].min() > np.quantile(crop.cloud.xyz[:, 2], 0.1)
     assert points(raised[raised.allowed != NEW]) <= points(crop)
+
+
+@few
+@given(rngs)
+def test_only_buildings_become_high_rises(crop, rng):
+    raised = with_high_rises(crop, SETS["building"], rng)
+    built = crop.allowed == SETS["building"]
+    assert points(raised[raised.allowed != SETS["building"]]) == points(crop[~built])
+    rises = (raised.cloud.xyz[: len(built)] - crop.cloud.xyz)[built, 2]
+    assert ((rises == 0) | ((rises >= 8) & (rises <= 128))).all()
 
 
 @few

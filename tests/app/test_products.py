@@ -133,6 +133,14 @@ def test_a_notch_in_the_scan_has_no_data_and_strays_do_not_widen_it(cli, site):
         assert np.isfinite(values[5:135, 5:-5]).all()
 
 
+def test_a_lake_with_gaps_in_its_shore_has_no_holes(cli, site):
+    x, y, _ = (site.xyz - UTM).T
+    inlets = ((np.abs(x - 40) < 3) & (y > 50)) | ((np.abs(y - 60) < 3) & (x > 50))
+    cli("products", save("a.laz", site[(np.hypot(x - 50, y - 50) > 35) & ~inlets]), "-o", "out")
+    dtm, x, y = read("out/dtm.vrt")
+    assert np.isfinite(dtm[np.hypot(x - UTM[0] - 50, y - UTM[1] - 50) < 35]).all()
+
+
 @pytest.mark.parametrize("crs", [2994, 4326, 3857])
 def test_the_outputs_are_in_the_scans_own_system(cli, site, crs):
     move = pyproj.Transformer.from_crs(32610, crs, always_xy=True).transform

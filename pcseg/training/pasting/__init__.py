@@ -13,6 +13,7 @@ from pcseg.training.pasting.buildings import with_buildings
 from pcseg.training.pasting.covers import with_light_roof, with_thicket, with_yard
 from pcseg.training.pasting.earthworks import with_earthworks
 from pcseg.training.pasting.halls import with_hall
+from pcseg.training.pasting.high_rises import with_high_rises
 from pcseg.training.pasting.water import with_channel
 from pcseg.training.pasting.wires import with_power_line
 
@@ -23,6 +24,7 @@ REHEARSED = Pasting(
 _NEEDS: dict[str, tuple[Role, ...]] = {
     "buildings": ("building",),
     "halls": ("building",),
+    "high_rises": ("building",),
     "light_roofs": ("ground", "building"),
     "thickets": ("ground", "vegetation"),
     "water": ("ground",),
@@ -66,6 +68,8 @@ def paste(
         crop = with_yard(crop, sets, rng)
     elif drawn(shares.buildings) and (buildings := donor()):
         crop = with_buildings(crop, buildings, sets["building"], rng)
+    if drawn(shares.high_rises):
+        crop = with_high_rises(crop, sets["building"], rng)
     if drawn(shares.wires):
         crop = with_power_line(crop, as_allowed, sets["building"], rng)
     return crop

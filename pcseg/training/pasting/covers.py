@@ -40,11 +40,12 @@ def with_thicket(crop: Crop, sets: RoleSets, rng: np.random.Generator) -> Crop:
     """Plants that are as closed as a roof: a crop, clipped hedges or a tropical canopy."""
     kind = rng.choice(["crop", "hedges", "hedges", "canopy", "canopy"])
     along, across, inside = _plot(crop, rng, 8, 70 if kind == "crop" else 120)
-    count, passed = len(along), rng.choice([0, 0.02, 0.2]) * rng.random()
+    count, passed, returned = len(along), rng.choice([0, 0.02, 0.2]) * rng.random(), 1.0
     if kind == "crop":
         height, roughness = rng.uniform(0.5, 2.6), rng.uniform(0.04, 0.2)
         heights = height * (1 + rng.uniform(0, 0.15) * bumps(along, across, 8, rng))
         inside &= across % rng.uniform(10, 300) > 0.6  # tramlines
+        returned -= rng.choice([0, 0.15]) * rng.random()  # the rest miss the plants
     elif kind == "hedges":
         width, roughness = rng.uniform(0.8, 4.5), rng.uniform(0.08, 0.35)
         onto = np.minimum(along % rng.uniform(15, 60), across % rng.uniform(12, 40)) / width
@@ -52,13 +53,13 @@ def with_thicket(crop: Crop, sets: RoleSets, rng: np.random.Generator) -> Crop:
         shoulders = 1 - rng.uniform(0, 0.35) * (2 * onto - 1).clip(-1, 1) ** 4
         heights = rng.uniform(1.2, 5) * shoulders * (1 + 0.08 * bumps(along, across, 5, rng))
     else:
-        height, roughness = rng.uniform(6, 35), rng.uniform(0.1, 0.8)
+        height, roughness = 6 * 9 ** rng.random(), rng.uniform(0.1, 0.8)
         crowns = np.abs(bumps(along, across, rng.uniform(3, 10), rng)) * rng.uniform(0.6, 3.5)
         heights = height * (1 + 0.12 * bumps(along, across, 25, rng)) + crowns
         inside &= bumps(along, across, 30, rng) > -rng.uniform(0.3, 3)
     depths = rng.exponential(rng.uniform(0, 1) * roughness, count)
     heights = np.maximum(heights + rng.normal(0, roughness, count) - depths, 0.25)
-    return _covered(crop, inside, 1, heights, passed, sets["vegetation"], sets, rng)
+    return _covered(crop, inside, returned, heights, passed, sets["vegetation"], sets, rng)
 
 
 def with_yard(crop: Crop, sets: RoleSets, rng: np.random.Generator) -> Crop:
