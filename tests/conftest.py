@@ -1,6 +1,4 @@
-import ctypes
 import os
-import sys
 from pathlib import Path
 
 import pytest
@@ -21,12 +19,6 @@ def pytest_configure(config):
         config.option.markexpr = "on_gpu"
     else:  # the same on every machine; Triton reads this when a kernel is defined
         os.environ.update(CUDA_VISIBLE_DEVICES="-1", TRITON_INTERPRET="1")
-
-
-def pytest_runtest_setup(item):
-    is_wine = os.name == "nt" and hasattr(ctypes.windll.ntdll, "wine_get_version")
-    if is_wine and sys.version_info < (3, 13) and item.get_closest_marker("dask"):
-        pytest.skip("Dask waits for Windows' coarse clock to repeat itself, and Wine's never does")
 
 
 @pytest.fixture(scope="session")

@@ -25,7 +25,7 @@ def level_site(seed):
 
 def test_the_seed_decides_the_scene():
     first, again, other = (generate_scene(seed, size=40, density=2) for seed in (1, 1, 2))
-    assert all(map(np.array_equal, first.columns, again.columns))
+    assert all(map(np.array_equal, first.columns, again.columns, strict=True))
     assert not np.array_equal(first.xyz[:100], other.xyz[:100])
 
 

@@ -27,14 +27,14 @@ def onnx_type(dtype: str) -> int:
 @dataclass
 class Tape:
     nodes: list[onnx.NodeProto] = field(default_factory=list)
-    numbers: "itertools.count[int]" = field(default_factory=itertools.count)
+    numbers: itertools.count[int] = field(default_factory=itertools.count)
 
-    def symbol(self, dtype: str) -> "Symbol":
+    def symbol(self, dtype: str) -> Symbol:
         return Symbol(self, f"v{next(self.numbers)}", dtype)
 
     def emit_many(
         self, op_type: str, dtypes: Sequence[str], *inputs: Any, **attributes: Any
-    ) -> list["Symbol"]:
+    ) -> list[Symbol]:
         """An input that is not a symbol is an index or a list of them, or None if left out."""
         names = ["" if value is None else self.lift(value).name for value in inputs]
         outputs = [self.symbol(dtype) for dtype in dtypes]
@@ -42,16 +42,16 @@ class Tape:
         self.nodes.append(onnx.helper.make_node(op_type, names, made, **attributes))
         return outputs
 
-    def emit(self, op_type: str, dtype: str, *inputs: Any, **attributes: Any) -> "Symbol":
+    def emit(self, op_type: str, dtype: str, *inputs: Any, **attributes: Any) -> Symbol:
         return self.emit_many(op_type, [dtype], *inputs, **attributes)[0]
 
-    def lift(self, value: Any, dtype: str | None = None) -> "Symbol":
+    def lift(self, value: Any, dtype: str | None = None) -> Symbol:
         if isinstance(value, Symbol):
             return value.to(dtype or value.dtype)
         array = np.array(value, dtype or "int64")
         return self.emit("Constant", array.dtype.name, value=onnx.numpy_helper.from_array(array))
 
-    def promote(self, *values: Any) -> list["Symbol"]:
+    def promote(self, *values: Any) -> list[Symbol]:
         """Numbers take the type of the tensors beside them."""
         dtypes = [value.dtype for value in values if isinstance(value, Symbol)]
         return [self.lift(value, max(dtypes, key=_PROMOTION.index)) for value in values]
@@ -70,22 +70,22 @@ class Symbol:
     ) -> Any:
         return TRANSLATIONS[function](*args, **(kwargs or {}))
 
-    def apply(self, op_type: str, *inputs: Any, **attributes: Any) -> "Symbol":
+    def apply(self, op_type: str, *inputs: Any, **attributes: Any) -> Symbol:
         return self.tape.emit(op_type, self.dtype, self, *inputs, **attributes)
 
-    def to(self, dtype: str) -> "Symbol":
+    def to(self, dtype: str) -> Symbol:
         same = dtype == self.dtype
         return self if same else self.tape.emit("Cast", dtype, self, to=onnx_type(dtype))
 
-    def _binary(self, op_type: str, other: Any, dtype: str = "", flip: bool = False) -> "Symbol":
+    def _binary(self, op_type: str, other: Any, dtype: str = "", flip: bool = False) -> Symbol:
         pair = self.tape.promote(*((other, self) if flip else (self, other)))
         return self.tape.emit(op_type, dtype or pair[0].dtype, *pair)
 
-    def _extreme(self, kind: str, dim: int) -> tuple["Symbol", "Symbol"]:
+    def _extreme(self, kind: str, dim: int) -> tuple[Symbol, Symbol]:
         place = self.tape.emit(f"Arg{kind}", "int64", self, axis=dim, keepdims=0)
         return self.apply(f"Reduce{kind}", [dim], keepdims=0), place
 
-    def __getitem__(self, key: Any) -> "Symbol":
+    def __getitem__(self, key: Any) -> Symbol:
         result, axis = self, 0
         for part in key if isinstance(key, tuple) else [key]:
             if part is ...:
@@ -101,28 +101,28 @@ class Symbol:
         return result
 
     @property
-    def shape(self) -> "Symbol":
+    def shape(self) -> Symbol:
         return self.tape.emit("Shape", "int64", self)
 
     @property
-    def T(self) -> "Symbol":
+    def T(self) -> Symbol:
         return self.apply("Transpose")
 
-    def sum(self, dim: int) -> "Symbol":
+    def sum(self, dim: int) -> Symbol:
         return self.to("int64" if self.dtype == "bool" else self.dtype).apply(
             "ReduceSum", [dim], keepdims=0
         )
 
-    def cumsum(self, dim: int) -> "Symbol":
+    def cumsum(self, dim: int) -> Symbol:
         return self.apply("CumSum", dim)
 
-    def clamp(self, min: float) -> "Symbol":
+    def clamp(self, min: float) -> Symbol:
         return self._binary("Max", min)
 
-    def flatten(self, start_dim: int) -> "Symbol":
+    def flatten(self, start_dim: int) -> Symbol:
         return self.apply("Flatten", axis=start_dim)
 
-    def new_tensor(self, value: Any) -> "Symbol":
+    def new_tensor(self, value: Any) -> Symbol:
         return self.tape.lift(value, self.dtype)
 
     __add__, __sub__ = partialmethod(_binary, "Add"), partialmethod(_binary, "Sub")

@@ -76,7 +76,7 @@ def command(
     terminal.note(f"Wrote {result.checkpoint} and {result.model} after {result.steps:,} steps")
 
 
-def _print_changes(changes: "Changes") -> None:
+def _print_changes(changes: Changes) -> None:
     from pcseg.cli.terminal import print_table
     from pcseg.evaluation.metrics import percent
 

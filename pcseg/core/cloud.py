@@ -56,7 +56,7 @@ class Cloud:
         for name, column in zip([*_STANDARD[1:], *self.fields], rest, strict=True):
             if column.shape != (len(xyz),) or column.dtype.kind not in "fiub":
                 raise PcsegError(f"The cloud's {name} must be {len(xyz):,} numbers, one a point.")
-        rest[: len(types)] = map(np.ascontiguousarray, rest, types)
+        rest[: len(types)] = map(np.ascontiguousarray, rest, types, strict=False)
         return self.from_columns([xyz, *rest], self.fields)
 
     @property

@@ -14,7 +14,7 @@ class CannotWrite(PcsegError):
     """No fault of the input that was being worked on."""
 
 
-def explain(error: "ValidationError") -> str:
+def explain(error: ValidationError) -> str:
     """The first fault that pydantic found, on one line."""
     fault = error.errors()[0]
     place = ".".join(map(str, fault["loc"]))

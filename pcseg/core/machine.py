@@ -17,9 +17,7 @@ _NO_MEMORY = re.compile(
 
 
 def cores() -> int:
-    count = os.cpu_count() or 1
-    if hasattr(os, "sched_getaffinity"):
-        count = len(os.sched_getaffinity(0))
+    count = os.process_cpu_count() or 1
     quotas = [*_limits("cpu.max"), *_limits("cpu.cfs_quota_us", "cpu.cfs_period_us")]
     return min([count, *(math.ceil(quota / period) for quota, period in quotas)])
 

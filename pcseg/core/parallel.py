@@ -2,14 +2,10 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
 
 from pcseg.core import machine
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _THREAD_BYTES = int(0.6 * 2**30)  # for a tile and the network's values
 
@@ -20,7 +16,7 @@ def usable_cores() -> int:
     return max(1, min(machine.cores(), machine.free_memory() // _THREAD_BYTES - 1))
 
 
-def map_ahead(
+def map_ahead[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
 ) -> Iterator[Result]:
     """Results in order. One thread means the caller's own."""
@@ -28,22 +24,15 @@ def map_ahead(
     return map(work, items) if threads == 1 else in_background(work, items, threads)
 
 
-def run_all(work: Callable[[Item], object], items: Iterable[Item], threads: int | None) -> None:
+def run_all[Item](
+    work: Callable[[Item], object], items: Iterable[Item], threads: int | None
+) -> None:
     deque(map_ahead(work, items, threads), maxlen=0)
 
 
-def in_background(
+def in_background[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], threads: int = 1
 ) -> Iterator[Result]:
-    """Unlike `Executor.map`, it runs only a little ahead of the reader."""
-    pool = ThreadPoolExecutor(threads)
-    pending: deque[Future[Result]] = deque()
-    try:
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > 2 * threads:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+    """It runs only a little ahead of the reader."""
+    with ThreadPoolExecutor(threads) as pool:
+        yield from pool.map(work, items, buffersize=2 * threads)

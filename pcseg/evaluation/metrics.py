@@ -32,7 +32,7 @@ class TerrainError:
         sizes = np.abs(metres, dtype=np.float64)
         return cls(float(sizes @ sizes), Counter(count_codes((sizes * 1000).round().astype(int))))
 
-    def __add__(self, other: "TerrainError") -> "TerrainError":
+    def __add__(self, other: TerrainError) -> TerrainError:
         return TerrainError(self.squares + other.squares, self.counts + other.counts)
 
     def __bool__(self) -> bool:
@@ -56,7 +56,7 @@ class Scores:
     confusion: np.ndarray
     unscored: int = 0  # points whose true code stands for none of the classes
     terrain: TerrainError = field(default_factory=TerrainError)
-    files: dict[str, "Scores"] = field(default_factory=dict)
+    files: dict[str, Scores] = field(default_factory=dict)
     unjudged: frozenset[str] = frozenset()  # classes whose true points are among the unscored
 
     @property

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from pcseg.io.source import Piece, ReadOptions, Source
 if TYPE_CHECKING:
     import laspy
 
-Points: TypeAlias = "np.ndarray | Cloud | laspy.LasData"
+type Points = np.ndarray | Cloud | laspy.LasData
 
 _NAME = "The cloud"
 _WITHHELD_FLAG = 0x04  # of PDAL's ClassFlags
@@ -35,7 +35,7 @@ def open_points(points: Points, options: ReadOptions, spill: Spill | None = None
             return LasDataSource(_NAME, points, options, spill)
         try:
             array = np.asarray(points)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise Fault("it is not one array. Join its parts with numpy.concatenate.") from None
         if array.dtype.names:
             return _of_structured(array, options, spill)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 
@@ -24,7 +24,6 @@ from pcseg.model.card import Card
 
 _SAMPLE_POINTS = 10_000
 
-Result = TypeVar("Result")
 Piece = Callable[[], Cloud]  # any thread can call it to unpack some points, in their own units
 
 
@@ -107,7 +106,7 @@ class Source(ABC):
     def parts(self, advance: Advance = unobserved) -> Iterator[Cloud]:
         return self.map_parts(_whole, 1, advance)
 
-    def map_parts(
+    def map_parts[Result](
         self,
         use: Callable[[Cloud], Result],
         threads: int | None = None,

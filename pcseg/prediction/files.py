@@ -45,7 +45,7 @@ def predict(
     progress: Progress = SILENT,
 ) -> Labels: ...
 def predict(
-    source: "StrPath | Points",
+    source: StrPath | Points,
     output: StrPath | None = None,
     *,
     model: ModelSource = None,

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,6 @@ from pcseg.scene.inputs import Tile, network_inputs, prepare_tile
 from pcseg.scene.store import Store, Window
 from pcseg.scene.tiling import BATCH_TILES, batches
 from pcseg_plugins.cpu.jit import exact_kernel, index
-
-Result = TypeVar("Result")
 
 # What a check rules out, it rules out for the class's close kin too.
 _KINDS: dict[Role | None, int] = {"ground": -1, "water": -1, "wire": -2, "tower": -2}
@@ -36,7 +34,7 @@ class _Prepared(NamedTuple):
     turned: list[Callable[[], Tile]]  # made one at a time, to bound the memory
 
 
-def map_logits(
+def map_logits[Result](
     use: Callable[[Answer], Result],
     store: Store,
     boxes: Iterable[Box],

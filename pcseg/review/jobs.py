@@ -44,7 +44,7 @@ class Findings:
     faults: dict[Path, PcsegError] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
-    def add(self, paths: Iterable[Path], other: "Findings | PcsegError") -> None:
+    def add(self, paths: Iterable[Path], other: Findings | PcsegError) -> None:
         """Those of one more group. They stay ranked, and only the worst keep their pictures."""
         if isinstance(other, CannotWrite):
             raise other

@@ -108,7 +108,9 @@ def _pieces(tile: Tile, inside: np.ndarray, free: np.ndarray, box: Box) -> Itera
         columns = owners[rows], cloud.codes[rows], cloud.fields[MODEL][rows]
         for owner, own, said in zip(*(column.tolist() for column in columns), strict=True):
             codes[owner - 1][own, said] += 1
-        yield from map(_Piece, outlines, [reason] * len(outlines), sums, pixels, codes)
+        yield from map(
+            _Piece, outlines, [reason] * len(outlines), sums, pixels, codes, strict=False
+        )
 
 
 def _suspect(piece: _Piece, grid: Grid) -> Suspect:

@@ -40,7 +40,7 @@ def start_alone(engine: Path) -> Runner:
     return runner
 
 
-def start_engine(engine: "EngineFile") -> Started:
+def start_engine(engine: EngineFile) -> Started:
     from pcseg.runtime.gpu.tensorrt_graph import TensorRtGraph
     from pcseg.runtime.gpu.torch_runner import TorchRunner, current_gpu
 

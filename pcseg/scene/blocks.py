@@ -32,18 +32,20 @@ class Box(NamedTuple):
     y1: int
 
     @classmethod
-    def around(cls, positions: np.ndarray) -> "Box":
+    def around(cls, positions: np.ndarray) -> Box:
         return cls(*positions.min(axis=0).tolist(), *(positions.max(axis=0) + 1).tolist())
 
-    def grown(self, blocks: int) -> "Box":
+    def grown(self, blocks: int) -> Box:
         return Box(self.x0 - blocks, self.y0 - blocks, self.x1 + blocks, self.y1 + blocks)
 
-    def meets(self, other: "Box") -> bool:
+    def meets(self, other: Box) -> bool:
         shared = self.within(other)
         return shared.x0 < shared.x1 and shared.y0 < shared.y1
 
-    def within(self, other: "Box") -> "Box":
-        return Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
+    def within(self, other: Box) -> Box:
+        return Box(
+            *map(max, self[:2], other[:2], strict=True), *map(min, self[2:], other[2:], strict=True)
+        )
 
 
 class Blocks:
@@ -57,7 +59,7 @@ class Blocks:
     def blocks_in(self, box: Box) -> np.ndarray:
         return expand_runs(*keys_in(self.keys, box))
 
-    def only(self, blocks: np.ndarray) -> "Blocks":
+    def only(self, blocks: np.ndarray) -> Blocks:
         return Blocks(self.keys[blocks], self.counts[blocks], self.grid_size)
 
     def blocks_of(self, xyz: np.ndarray) -> np.ndarray:

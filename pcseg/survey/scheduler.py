@@ -5,15 +5,11 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from queue import Empty, SimpleQueue
-from typing import Any, TypeVar
+from typing import Any
 from uuid import uuid4
 
 from pcseg.core.errors import PcsegError
 from pcseg.core.progress import Progress
-
-Key = TypeVar("Key")
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 _CONNECT_SECONDS = 10
 _QUIET_SECONDS = 2  # with no result, before the scheduler is asked for its workers
@@ -47,7 +43,7 @@ class Scheduler:
         self._client.close()
         _CLIENT_LOG.removeFilter(self._is_connected)
 
-    def run(
+    def run[Key, Job, Result](
         self, name: str, work: Callable[[Job], Result], jobs: Mapping[Key, Job]
     ) -> Iterator[tuple[Key, Result | Killed]]:
         """In any order. Dask gives the jobs of a lost worker to another."""

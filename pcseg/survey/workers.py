@@ -4,24 +4,22 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from pcseg.core.errors import CannotWrite, PcsegError
 from pcseg.core.parallel import map_ahead
 from pcseg.core.progress import SILENT, Progress
 from pcseg.survey.scheduler import Killed, Scheduler
 
-Key = TypeVar("Key", Path, tuple[Path, ...])  # the file of a job, or its files
-Job = TypeVar("Job")
-Result = TypeVar("Result")
-Work = Callable[[Job, int | None], Result]  # given a job, and the threads that it may use
+# Given a job, and the threads that it may use.
+type Work[Job, Result] = Callable[[Job, int | None], Result]
 
 _FEW_FILES = 4  # a job holds its files open, and a process may hold only so many
 _SMALL_BYTES = 8 << 20  # about two tiles of LAZ
 
 
 class Workers(Protocol):
-    def map(
+    def map[Key: (Path, tuple[Path, ...]), Job, Result](
         self, work: Work[Job, Result], jobs: Mapping[Key, Job]
     ) -> Iterator[tuple[Key, Result | PcsegError]]:
         """Each file's result or fault, in any order."""
@@ -38,7 +36,7 @@ def open_workers(
         yield Cluster(connection, threads)
 
 
-def successes(
+def successes[Result](
     outcomes: Iterable[tuple[Path, Result | PcsegError]], stage: str, count: int, progress: Progress
 ) -> dict[Path, Result]:
     """A bad file is left out. A full disk would silently cost good ones, so it stops the run."""
@@ -57,7 +55,7 @@ class Here:
     def __init__(self, threads: int | None) -> None:
         self._threads = threads
 
-    def map(
+    def map[Key: (Path, tuple[Path, ...]), Job, Result](
         self, work: Work[Job, Result], jobs: Mapping[Key, Job]
     ) -> Iterator[tuple[Key, Result | PcsegError]]:
         """A small file has too few tiles for the threads, so each takes a whole one."""
@@ -72,7 +70,7 @@ class Cluster:
     def __init__(self, scheduler: Scheduler, threads: int | None) -> None:
         self._scheduler, self._threads = scheduler, threads
 
-    def map(
+    def map[Key: (Path, tuple[Path, ...]), Job, Result](
         self, work: Work[Job, Result], jobs: Mapping[Key, Job]
     ) -> Iterator[tuple[Key, Result | PcsegError]]:
         name = getattr(work, "func", work).__name__.strip("_")  # as Dask's dashboard shows it
@@ -84,7 +82,9 @@ class Cluster:
                 yield key, result
 
 
-def _attempt(work: Work[Job, Result], threads: int | None, job: Job) -> Result | PcsegError:
+def _attempt[Job, Result](
+    work: Work[Job, Result], threads: int | None, job: Job
+) -> Result | PcsegError:
     try:
         return work(job, threads)
     except PcsegError as error:

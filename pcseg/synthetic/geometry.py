@@ -27,7 +27,7 @@ class Rect(NamedTuple):
     length: float
     width: float
 
-    def part(self, along: float, across: float, length: float, width: float) -> "Rect":
+    def part(self, along: float, across: float, length: float, width: float) -> Rect:
         """An aligned rectangle. An offset of -1 or 1 centres it on an edge of this one."""
         u, v = along * self.length / 2, across * self.width / 2
         cos, sin = math.cos(self.angle), math.sin(self.angle)
@@ -35,30 +35,30 @@ class Rect(NamedTuple):
             self.x + u * cos - v * sin, self.y + u * sin + v * cos, self.angle, length, width
         )
 
-    def grown(self, margin: float) -> "Rect":
+    def grown(self, margin: float) -> Rect:
         return Rect(self.x, self.y, self.angle, self.length + 2 * margin, self.width + 2 * margin)
 
-    def turned(self, angle: float) -> "Rect":
+    def turned(self, angle: float) -> Rect:
         return Rect(self.x, self.y, self.angle + angle, self.length, self.width)
 
-    def crosswise(self) -> "Rect":
+    def crosswise(self) -> Rect:
         """The same area, with length and width exchanged."""
         return Rect(self.x, self.y, self.angle + math.pi / 2, self.width, self.length)
 
-    def lengthwise(self) -> "Rect":
+    def lengthwise(self) -> Rect:
         return self if self.length >= self.width else self.crosswise()
 
-    def slices(self, length: float) -> Iterator["Rect"]:
+    def slices(self, length: float) -> Iterator[Rect]:
         """Equal pieces of about this length."""
         count = max(1, round(self.length / length))
         for i in range(count):
             yield self.part((2 * i + 1) / count - 1, 0, self.length / count, self.width)
 
-    def tiles(self, length: float, width: float) -> Iterator["Rect"]:
+    def tiles(self, length: float, width: float) -> Iterator[Rect]:
         for column in self.slices(length):
             yield from column.crosswise().slices(width)
 
-    def sides(self, width: float) -> Iterator["Rect"]:
+    def sides(self, width: float) -> Iterator[Rect]:
         """Four strips, centred on the edges."""
         for rect in (self, self.crosswise()):
             for across in (-1, 1):

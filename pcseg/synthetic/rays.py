@@ -14,7 +14,7 @@ class Hits(NamedTuple):
     code: np.ndarray
     stops: np.ndarray  # whether nothing of the pulse goes further
 
-    def select(self, rows: np.ndarray) -> "Hits":
+    def select(self, rows: np.ndarray) -> Hits:
         return Hits(*(field[rows] for field in self))
 
 

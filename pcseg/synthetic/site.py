@@ -2,14 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import TypeVar
 
 import numpy as np
 
 from pcseg.synthetic.geometry import Code, Rect, Shape, Solids
 from pcseg.synthetic.landform import Terrain
-
-T = TypeVar("T")
 
 
 class Site:
@@ -32,7 +29,7 @@ class Site:
     def chance(self, probability: float) -> bool:
         return self.rng.random() < probability
 
-    def pick(self, options: Sequence[T]) -> T:
+    def pick[T](self, options: Sequence[T]) -> T:
         return options[int(self.uniform(0, len(options)))]
 
     def somewhere_on(self, rect: Rect, length: float, width: float) -> Rect:

@@ -339,7 +339,6 @@ for words in "products a.laz -o out", "review a.laz -o out", "demo -q":
     assert out.count('pip install ".[gis]"') == 3 and out.endswith("Status: 0\n")
 
 
-@pytest.mark.dask
 def test_a_cluster_gives_the_same_outputs(cli, site, monkeypatch):
     monkeypatch.setattr("pcseg.survey.neighbours.GROUP_POINTS", 1)
     save_quarters(site[::5])

@@ -316,7 +316,6 @@ def test_the_temporary_folder_is_left_empty(cli, refused, tiles, monkeypatch):
     assert not list(Path("scratch").iterdir())
 
 
-@pytest.mark.dask
 def test_a_cluster_that_loses_a_worker_gives_the_same_files(tmp_path, tiles, monkeypatch):
     monkeypatch.setattr("pcseg.survey.neighbours.GROUP_POINTS", 1)
     local = pcseg.predict_survey(tiles, tmp_path / "local")

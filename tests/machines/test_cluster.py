@@ -12,8 +12,6 @@ from pcseg.survey.workers import open_workers
 
 JOBS = {Path("a.las"): 2, Path("b.las"): 3}
 
-pytestmark = pytest.mark.dask
-
 SCHEDULER = """
 import asyncio, signal, distributed
 

@@ -47,7 +47,7 @@ def test_the_default_threads_fit_64_cores_and_their_limits(
         (tmp_path / name).write_bytes(f"{value}\n".encode())
     monkeypatch.setattr(machine, "_GROUPS", tmp_path)
     monkeypatch.setattr(machine, "_OWN_GROUPS", tmp_path / "own")
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 64)
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=int(free * GIB)))
     assert usable_cores.__wrapped__() == threads
 

@@ -6,8 +6,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 PAGE = Path(__file__).parents[2] / "docs" / "surveys.md"
 SETTING = "MALLOC_TRIM_THRESHOLD_"
 
@@ -20,7 +18,6 @@ with Client(n_workers=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as c
 """
 
 
-@pytest.mark.dask
 def test_the_documented_worker_leaves_malloc_alone():
     exported = dict(re.findall(r"^export (DASK_\w+)='(.*)'", PAGE.read_text("utf-8"), re.M))
     # The nannies of other tests leave it in this process.

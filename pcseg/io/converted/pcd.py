@@ -31,7 +31,7 @@ def read_pcd(file: BinaryIO) -> Table:
         fields, count = _fields(entries), _count(entries)
         read = {"ascii": _text, "binary": _binary, "binary_compressed": _compressed}
         read_values = read[entries["DATA"][0]]
-    except (KeyError, IndexError, ValueError):
+    except KeyError, IndexError, ValueError:
         raise damaged("its PCD header is incomplete or contradicts itself") from None
     named = zip(fields, read_values(file, fields, count), strict=True)
     columns = [pair for (name, _, _), values in named for pair in _columns(name, values)]

@@ -42,7 +42,7 @@ def stretch(reference: Reference, lon: float, lat: float) -> float:
 
 
 @cache
-def _projection(definition: str) -> "tuple[pyproj.Proj, float] | None":
+def _projection(definition: str) -> tuple[pyproj.Proj, float] | None:
     """With the metres in its unit."""
     import pyproj
 

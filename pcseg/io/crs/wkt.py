@@ -27,9 +27,9 @@ _MAX_DEPTH = 32
 class _Node:
     keyword: str
     values: list[str] = field(default_factory=list)
-    children: list["_Node"] = field(default_factory=list)
+    children: list[_Node] = field(default_factory=list)
 
-    def find(self, keywords: set[str]) -> Iterator["_Node"]:
+    def find(self, keywords: set[str]) -> Iterator[_Node]:
         for child in self.children:
             if child.keyword in keywords:
                 yield child
@@ -135,7 +135,7 @@ def _lengths(system: _Node) -> list[Unit]:
 def _unit(node: _Node) -> Unit | None:
     try:
         name, metres = node.values[0], float(node.values[1])
-    except (IndexError, ValueError):
+    except IndexError, ValueError:
         return None
     # The name comes first: real files say UNIT["US survey foot",1.0].
     return unit_named(name) or (Unit(name, metres) if 1e-6 < metres < 1e6 else None)

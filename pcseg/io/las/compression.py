@@ -42,7 +42,7 @@ class Compression(NamedTuple):
     def of(cls, header: Header) -> Self:
         try:
             stated = cls.parse(header.payloads(LASZIP)[0])
-        except (IndexError, struct.error):
+        except IndexError, struct.error:
             raise damaged("it is compressed, but has no usable LASzip record") from None
         usual = cls.usual(header)
         same_parts = [item[:2] for item in stated.items] == [item[:2] for item in usual.items]

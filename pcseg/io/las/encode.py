@@ -44,7 +44,7 @@ def encode(
     chunks: list[Chunk] = []
     for rows, counts in batched:
         data, sizes = _compress(header, compression, rows, counts)
-        chunks += map(Chunk, accumulate(sizes, initial=out.tell()), sizes, counts)
+        chunks += map(Chunk, accumulate(sizes, initial=out.tell()), sizes, counts, strict=False)
         out.write(data)
     table_start = out.tell()
     out.seek(pointer_at)

@@ -19,7 +19,7 @@ class BatchLimits(Strict):
     bytes_per_point: int  # if no tensor's memory were ever reused
 
     @classmethod
-    def of(cls, model: ModelFile) -> "BatchLimits":
+    def of(cls, model: ModelFile) -> BatchLimits:
         graph, points = model.graph.graph, _FULL_TILES * model.card.tile_points
         total, largest = footprint(graph, batch_shapes(graph, points, BATCH_TILES))
         most = min(points, points * (_LARGEST_TENSOR // 2) // largest)

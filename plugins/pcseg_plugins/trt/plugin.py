@@ -19,7 +19,7 @@ failure: deque[Exception] = deque(maxlen=1)
 
 
 @cache
-def register() -> list["Creator"]:
+def register() -> list[Creator]:
     """Call this before parsing a model or loading an engine. The cache keeps the creators alive."""
     creators = [Creator(op_type) for op_type in sorted({op.op_type for op in OPERATORS})]
     for creator in creators:
@@ -35,7 +35,7 @@ class Creator(trt.IPluginCreatorV3One):
         blanks = {name: kind() for op in variants for name, kind in op.attributes.items()}
         self.field_names = self._fields = as_fields(blanks | variants[0].variant_attribute)
 
-    def create_plugin(self, name: str, fields: Any, phase: Any) -> "Plugin":
+    def create_plugin(self, name: str, fields: Any, phase: Any) -> Plugin:
         values = values_of(fields)
         operator = find(self.name, values.get("variant", ""))
         if operator is None:
@@ -66,7 +66,7 @@ class Plugin(trt.IPluginV3, trt.IPluginV3OneCore, trt.IPluginV3OneBuild, trt.IPl
         shapes = [tuple(tensor.dims) for tensor in (*input_descriptions, *output_descriptions)]
         try:
             with on_stream(stream):
-                tensors = map(view, [*inputs, *outputs], shapes, self._dtypes)
+                tensors = map(view, [*inputs, *outputs], shapes, self._dtypes, strict=False)
                 getattr(gpu, self.operator.name)(*tensors, **self.attributes)
         except Exception as error:
             failure.append(error)

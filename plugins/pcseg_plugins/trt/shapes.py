@@ -24,7 +24,7 @@ class _Size:
     builder: Any
     expression: Any
 
-    def _apply(self, operation: str, other: "_Size | int") -> "_Size":
+    def _apply(self, operation: str, other: _Size | int) -> _Size:
         kind, second = getattr(trt.DimensionOperation, operation), _expression(self.builder, other)
         return _Size(self.builder, self.builder.operation(kind, self.expression, second))
 

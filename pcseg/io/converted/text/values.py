@@ -21,7 +21,7 @@ def to_columns(
 ) -> tuple[Columns, dict[str, list[str]]]:
     """The columns, and the distinct values of those that hold text."""
     if cells.values.dtype.kind == "f":
-        return list(map(_narrowed, names, cells.values.T)), {}
+        return list(map(_narrowed, names, cells.values.T, strict=False)), {}
     mark = _decimal_mark([cells.values[:, names.index(axis)] for axis in _AXES], separator)
     columns, texts = [], {}
     for name, text in zip(names, cells.values.T, strict=True):
