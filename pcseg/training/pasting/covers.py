@@ -17,7 +17,7 @@ def with_light_roof(crop: Crop, sets: RoleSets, rng: np.random.Generator) -> Cro
         onto = across % (width * rng.uniform(1, 2.5)) / width
         arch = np.sqrt(np.maximum(4 * onto * (1 - onto), 0))
         heights = 0.3 + rng.uniform(2, 4) * arch
-        returned, passed = onto < 1, rng.choice([0.0, rng.random()])
+        returned, passed = onto < 1, float(rng.choice([0, rng.random()]))
         inside &= np.abs(along) < rng.uniform(12, 50)
         kind = sets["building"]
     elif draw < 0.65:
