@@ -90,4 +90,4 @@ def _print_changes(changes: Changes) -> None:
             print_table([title, "Count", "IoU before", "IoU after"], [*rows, ["accuracy", *totals]])
             print()
     if not changes.held_out:
-        print("The labels were too few to hold some out. Give --val to score on others.")
+        print("No labels were held out. Give --val to score on others.")

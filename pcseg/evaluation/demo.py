@@ -17,7 +17,7 @@ from pcseg.prediction.writing import preview_of
 from pcseg.runtime.loading import load_model
 from pcseg.synthetic import generate_scene
 
-_SEED = 36  # training draws its scenes from seed 1000 up
+_SEED = 34  # training draws its scenes from seed 1000 up
 
 
 @dataclass(frozen=True)

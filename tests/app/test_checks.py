@@ -115,6 +115,12 @@ def test_a_deck_that_meets_no_road_is_no_bridge(checked):
     assert (codes[deck] == 17).all() and not (codes[roof] == 17).any()
 
 
+def test_the_corner_of_a_roof_that_meets_a_hillside_is_no_bridge(checked):
+    roof = square(12)
+    z = np.where(roof, 3, np.clip(-X / 4, -3, 3))
+    assert (checked(z, np.select([roof & (X < -4) & (Y < 0), roof], [17, 6], 2))[roof] == 6).all()
+
+
 @given(st.integers(0, 2**32), st.floats(0.1, 0.7))
 def test_regions_match_scipy(seed, share):
     mask = np.random.default_rng(seed).random((70, 60)) < share

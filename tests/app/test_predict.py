@@ -192,8 +192,9 @@ def test_demo_reports_the_score_of_its_files(cli, refused):
     report = cli("demo").out
     assert not codes_in("pcseg-demo/village.laz").any()
     cli("eval", "pcseg-demo/village.truth.laz", "--json", "scores.json")
-    miou = json.loads(Path("scores.json").read_text())["miou"]
-    assert miou > 0.6
+    scores = json.loads(Path("scores.json").read_text())
+    miou, ious = scores["miou"], {own["name"]: own["iou"] for own in scores["classes"]}
+    assert min(ious["ground"], ious["vegetation"], ious["building"]) > 0.85
     assert Path("pcseg-demo/village.classified.laz.png").exists()
     assert f"mIoU {100 * miou:.1f}" in report
     assert "--overwrite" in refused("demo")

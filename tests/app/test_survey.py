@@ -129,7 +129,7 @@ def test_separate_scenes_do_not_mix(cli, town, whole, systems):
     write_las(Path("rooms/a.laz"), town, crs=systems[0])
     write_las(Path("rooms/b.laz"), town, crs=systems[1], xyz=town.xyz + np.array([3, 2, -4]))
     said = cli("predict", "rooms", "-o", "out").err
-    assert ("labelled alone" in said) == (systems == (None, None))
+    assert ("taken alone" in said) == (systems == (None, None))
     np.testing.assert_array_equal(codes_in("out/a.laz"), whole)
 
 
@@ -164,7 +164,7 @@ def test_noise_does_not_part_tiles_that_have_no_crs(cli, town):
         xyz, stray = town.xyz[rows], np.arange(len(rows)) == 0
         xyz[stray] = 2 * UTM + [86, 86, 0] - xyz.mean(axis=0)
         write_las(Path("tiles", name), town[rows], xyz=xyz, codes=7 * stray)
-    assert "labelled alone" not in cli("predict", "tiles", "-o", "out").err
+    assert "taken alone" not in cli("predict", "tiles", "-o", "out").err
 
 
 def test_scoring_a_folder_sees_the_same_context(town, tmp_path, shipped):

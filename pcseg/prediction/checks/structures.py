@@ -75,6 +75,7 @@ def bridges(plan: Plan) -> Iterator[Correction]:
     beside_water = spans.tally(borders, plan.rests_on("water").ravel()[borders.end]) > 3
     is_bridge = (share > 0.3) | ((share > 0.03) & beside_water)
     yield Correction(spans.pixels_of(is_bridge), ("building",), "bridge")
+    yield Correction(spans.pixels_of(~is_bridge), ("bridge",), "building")
 
 
 def _wide_hillsides(plan: Plan, wide: np.ndarray, land: np.ndarray) -> np.ndarray:
