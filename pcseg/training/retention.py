@@ -13,6 +13,7 @@ _POINTS_PER_MISTAKE = 10
 _POINTS_PER_NEW_POINT = 4  # fewer, since the unlabelled may well be of a new class too
 _LEAST_WEIGHT = 0.02  # of an unlabelled point
 _REHEARSAL_WEIGHT = 3
+_COMMON_SHARE, _MOST_RARITY = 0.2, 30
 
 
 def retaining_loss(
@@ -34,8 +35,15 @@ def retaining_loss(
     drift = _divergences(remembered, logits, allowed)
     own = (set_losses(logits, allowed) * weights).sum() + weight * (drift * undecided).sum()
     rows = labelled.sum() + weight * (undecided & ~labelled).sum()
-    rehearsal = (drift * weights * rehearsed).sum() / rehearsed.sum().clamp(min=1)
+    rarity = _rarities(remembered[rehearsed].softmax(1))
+    rehearsal = (drift[rehearsed] * rarity).sum() / rehearsed.sum().clamp(min=1)
     return own / rows.clamp(min=1) + _REHEARSAL_WEIGHT * rehearsal
+
+
+def _rarities(chances: Tensor) -> Tensor:
+    """Wires are so few that they would drift into the trees around them, at next to no loss."""
+    shares = chances.sum(0) / max(len(chances), 1)
+    return chances @ (_COMMON_SHARE / shares).clamp(1, _MOST_RARITY)
 
 
 def _divergences(teacher: Tensor, student: Tensor, allowed: Tensor) -> Tensor:

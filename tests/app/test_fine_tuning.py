@@ -51,12 +51,13 @@ def tuned(tmp_path, village):
 
 @pytest.fixture(scope="module")
 def losses_of(shipped):
-    """The IoU that a model has lost in another place: of ground, vegetation, building and wire."""
-    place = generate_scene(39, size=130, density=6, power_line=True)
+    """The IoU that a model has lost in other places: of ground, vegetation, building and wire."""
+    places = [generate_scene(seed, size=130, density=6, power_line=True) for seed in (30, 32, 39)]
+    true = np.concatenate([place.codes for place in places])
 
     def ious(model):
-        said = pcseg.predict(replace(place, codes=0 * place.codes), model=model).codes
-        return jaccard_score(MERGED[place.codes], MERGED[said], labels=[2, 5, 6, 14], average=None)
+        said = np.concatenate([predicted(place, model) for place in places])
+        return jaccard_score(MERGED[true], MERGED[said], labels=[2, 5, 6, 14], average=None)
 
     before = ious(shipped)
     return lambda model: before - ious(model)
