@@ -43,7 +43,7 @@ def workplace(cli, village, monkeypatch):
         for number in range(2):
             write_las(Path(f"trees/{name}/{number}.laz"), plot[plot.codes == code][number::9])
     for folder in "raw", "vendor", "corrected":
-        shutil.copytree("tiles", folder)
+        shutil.copytree("tiles", folder, copy_function=shutil.copy)  # Wine lacks CopyFile2
     shutil.copy(find_model(), "model.onnx")
     Path("run").mkdir()
 
