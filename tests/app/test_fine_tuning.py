@@ -93,9 +93,10 @@ def test_code_1_for_all_but_a_few_points_is_not_learnt(tuned, village, losses_of
     assert (predicted(village, model)[village.codes == 2] == 2).mean() > 0.95
 
 
-def test_a_few_objects_of_one_class_are_enough(tuned, village, losses_of, shipped):
+def test_a_few_objects_of_one_class_are_enough(tuned, village, losses_of, shipped, monkeypatch):
+    monkeypatch.setattr(sampler, "_GENERATED_POOL", 32)  # enough hedges to tell from the fences
     cars = (village.codes == 1) & (predicted(village, shipped) != 1)
-    model = tuned(cars.astype(np.uint8), "held_out_share = 0")
+    model = tuned(cars.astype(np.uint8), "held_out_share = 0", steps=150)
     assert (predicted(village, model)[cars] == 1).mean() > 0.4
     assert losses_of(model).max() < 0.02
 
