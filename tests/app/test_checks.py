@@ -108,6 +108,14 @@ def test_no_water_lies_on_a_slope(checked):
     assert (checked(0.06 * X + 0.03 * Y, np.where(square(25), 9, 2)) == 2).all()
 
 
+def test_no_ground_hangs_in_a_crown_over_water(checked):
+    crown = np.hypot(X - 4, Y) < 7
+    z, said = np.where(crown, 9 + X % 0.1 * 8, 0), np.where(crown, 5, 2)
+    said[stray := np.where(square(0.7, 8), z, 0).argmax()] = 2
+    codes = checked(z, said, kept := crown | (X < 0))
+    assert codes[kept[:stray].sum()] == 5 and (codes[~crown[kept]] == 2).all()
+
+
 def test_a_deck_that_meets_no_road_is_no_bridge(checked):
     deck, roof = (abs(X) < 12) & (abs(Y) < 4), square(6, 45)
     z = np.where(deck, 0, np.clip(abs(X) - 12, -6, 0)) + roof * 5

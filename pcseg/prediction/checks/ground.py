@@ -13,12 +13,15 @@ from pcseg.scene.terrain import slide
 
 def ground(plan: Plan) -> Iterator[Correction]:
     """The ground is one surface. None of it floats above the rest, or stands sheer all round."""
-    terrain = plan.rests_on(*TERRAIN)
+    # A lone point in a crown that hangs over water need not be the lowest of its pixel.
+    terrain = plan.rests_on(*TERRAIN) | plan.holds(*TERRAIN)
     islands = Regions(plan, terrain, step=1.5)
     is_speck = islands.spans.max(axis=1) < 8
     borders = islands.borders(terrain & ~islands.pixels_of(is_speck), look=LONGEST_LOOK)
     found = islands.tally(borders, borders.found)
-    sheer = islands.tally(borders, borders.drop > 2 + 0.5 * borders.distance)
+    # A real knoll with a single ground point is rarer than a false one.
+    steepest = np.where(islands.count(plan.holds(*TERRAIN)) > 2, 0.5, 0.25)[borders.region]
+    sheer = islands.tally(borders, borders.drop > 2 + steepest * borders.distance)
     floating = islands.pixels_of(
         (sheer > 0.85 * found) & (is_speck | islands.is_seen_around(borders))
     )

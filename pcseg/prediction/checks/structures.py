@@ -55,7 +55,7 @@ def _crowns(plan: Plan) -> Correction:
         patches.count(plan.holds("building") & m) for m in (True, plan.holds("vegetation"))
     )
     crowns = (leafy > 0.8 * area) & (patches.count(plan.rests_on("building")) < 1.5 + 0.15 * area)
-    return Correction(patches.pixels_of(crowns), ("building",))
+    return Correction(patches.pixels_of(crowns), ("building",), "vegetation")
 
 
 def bridges(plan: Plan) -> Iterator[Correction]:
