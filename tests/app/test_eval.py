@@ -18,7 +18,7 @@ def test_scores_match_scikit_learn(pairs):
     truth, predicted = np.array(pairs).T
     scores = Scores(list("abcd"), confusion_matrix(truth, predicted, 4))
     expected = metrics.precision_recall_fscore_support(
-        truth, predicted, labels=range(4), zero_division=np.nan
+        truth, predicted, labels=range(4), zero_division=np.nan, average=None
     )
     np.testing.assert_allclose(
         [scores.precision, scores.recall, scores.f1, scores.support], expected
