@@ -25,7 +25,7 @@ class Terminal(Progress):
         self._console = _console(stderr=True)
         self._console.quiet = quiet
         on_first_compilation(
-            lambda: self.note("Compiling the kernels. This happens once, and takes a few seconds.")
+            lambda: self.note("Compiling the kernels. This happens once, and is slow.")
         )
 
     @contextmanager
