@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, get_args
 
 Feature = Literal["heights", "returns", "walls", "relief"]
 Before = Literal["gross_noise"]  # steps before the network
-After = Literal["buildings", "ground", "wires", "water", "bridges"]  # checks after it
+After = Literal["buildings", "ground", "wires", "open_water", "water", "bridges"]  # checks
 
 SHAPE_COLUMNS = 6  # of each cell
 OFFSET_COLUMNS = 3  # of each point, from its cell

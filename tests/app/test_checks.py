@@ -12,10 +12,11 @@ from pcseg.core.spill import Spill
 from pcseg.io import open_points
 from pcseg.prediction.checks import settle
 from pcseg.prediction.checks.regions import WIDEST, Regions
+from pcseg.prediction.checks.shores import flood
 from pcseg.prediction.classes import Classes
 from pcseg.prediction.labelling import Labelling
 from pcseg.prediction.logits import Answer
-from pcseg.prediction.overview import Plan
+from pcseg.prediction.overview import Plan, bits_of
 from pcseg.prediction.pipeline import store
 from pcseg.prediction.reading import read_scan
 from pcseg.scene.tiling import tiles
@@ -102,6 +103,33 @@ def test_a_level_bed_is_water_if_it_mirrors_the_pulses_away(checked, echoes, cod
     z = np.clip((abs(X - 0.3 * Y) - 12) * 0.6, 0, 3)
     codes = checked(z, 2, kept)
     assert (codes[bed[kept]] == code).mean() > 0.9 and (codes[z[kept] > 0.5] == 2).all()
+
+
+def test_a_wide_river_is_water_where_it_glints_and_where_it_returns_next_to_nothing(checked):
+    river, from_nadir = abs(Y) < 55, abs(X + 45)
+    echoes = np.clip(np.exp((12 - from_nadir) / 6), 0.01, 1)
+    kept = ~river | (np.arange(len(X)) % 1000 < 1000 * echoes)
+    z = np.clip(abs(Y) - 55, 0, 3)
+    codes = checked(z, np.where(river & (from_nadir > 12) & (from_nadir < 35), 9, 2), kept)
+    assert (codes[(river & (from_nadir < 12))[kept]] == 9).mean() > 0.98
+    assert (codes[(river & (from_nadir > 50))[kept]] == 9).mean() > 0.98
+    assert (codes[z[kept] > 0.5] == 2).all()
+
+
+@pytest.mark.parametrize(("fading", "code"), [(0.025, 9), (0, 2)])
+def test_a_level_without_shores_is_the_sea_only_if_its_echoes_come_and_go(checked, fading, code):
+    kept = np.arange(len(X)) % 1000 < 1000 * np.exp(-fading * (X + 75))
+    assert (checked(0 * X, 9, kept) == code).mean() > 0.9
+
+
+@given(st.integers(0, 2**32), st.integers(1, 9))
+def test_a_flood_matches_a_dilation_that_stays_under_its_level(seed, steps):
+    rng = np.random.default_rng(seed)
+    bed = rng.uniform(0, 0.5, (30, 40)).astype(np.float32)
+    springs, ground = rng.random(bed.shape) < 0.01, np.full(bed.shape, bits_of("ground"))
+    levels = flood(Plan(bed, ground, *[bed] * 5, 1), np.where(springs, 0.25, -np.inf), steps)
+    wet = ndimage.binary_dilation(springs, np.ones((3, 3)), steps, mask=bed <= 0.25)
+    np.testing.assert_array_equal(levels, np.where(wet, 0.25, -np.inf))
 
 
 def test_no_water_lies_on_a_slope(checked):

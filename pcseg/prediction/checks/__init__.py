@@ -12,6 +12,7 @@ from pcseg.core.parallel import run_all
 from pcseg.model.features import STEP_REACH, After
 from pcseg.prediction.checks.correction import Correction
 from pcseg.prediction.checks.ground import ground
+from pcseg.prediction.checks.open_water import open_water
 from pcseg.prediction.checks.structures import bridges, buildings
 from pcseg.prediction.checks.water import water
 from pcseg.prediction.checks.wires import wires
@@ -25,6 +26,7 @@ _RULES: dict[After, Callable[[Plan], Iterator[Correction]]] = {
     "buildings": buildings,
     "ground": ground,
     "wires": wires,
+    "open_water": open_water,
     "water": water,
     "bridges": bridges,
 }

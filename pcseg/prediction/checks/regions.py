@@ -71,6 +71,13 @@ def widened(mask: np.ndarray, pixels: int) -> np.ndarray:
     return slide(np.maximum, mask, pixels) > 0
 
 
+def count_within(mask: np.ndarray, pixels: int) -> np.ndarray:
+    """How many of the mask's pixels are this near to each."""
+    side, padded = 2 * pixels + 1, np.pad(mask, (pixels + 1, pixels))
+    sums = padded.cumsum(axis=0, dtype=np.int32).cumsum(axis=1, dtype=np.int32)
+    return sums[side:, side:] - sums[:-side, side:] - sums[side:, :-side] + sums[:-side, :-side]
+
+
 def ways_off(plan: Plan, asked: np.ndarray, land: np.ndarray) -> np.ndarray:
     """For each roof pixel, how many of eight directions lead onto the ground, and how many do not.
 

@@ -7,11 +7,9 @@ import numpy as np
 from pcseg.model.roles import TERRAIN
 from pcseg.prediction.checks.regions import DIRECTIONS
 from pcseg.prediction.overview import Plan
-from pcseg.scene.terrain import slide
 from pcseg_plugins.cpu.jit import exact_kernel
 
 _FARTHEST = 44  # pixels
-_FLOODED = 10
 _RIPPLE = 0.2  # metres from the level
 _BANK = 0.6  # metres above it
 _WIDEST_BANK = 5  # pixels between the two
@@ -27,7 +25,8 @@ class Shores(NamedTuple):
     crossed: np.ndarray  # level or empty pixels
     echoes: np.ndarray  # their points
     squares: np.ndarray  # the sum of the squares of each one's points
-    votes: np.ndarray  # those of them that the network takes for water
+    level_pixels: np.ndarray  # those of them that hold any
+    votes: np.ndarray  # those that the network takes for water
     ripple: np.ndarray  # metres by which they miss the level, on average
     land_echoes: np.ndarray  # points in a pixel of the banks
 
@@ -36,12 +35,15 @@ class Shores(NamedTuple):
         expected = self.land_echoes * self.crossed
         return self.echoes < share * expected - 2.5 * np.sqrt(expected)
 
+    def is_patchy(self, spread: float) -> np.ndarray:
+        """The points in a pixel vary by more than chance, and this share of their mean squared."""
+        mean = self.echoes / np.maximum(self.crossed, 1)
+        return self.squares / np.maximum(self.crossed, 1) - mean**2 > 1.5 * mean + spread * mean**2
+
     @property
     def glitters(self) -> np.ndarray:
         """The pulses came back hardly at all, or more patchily than flight lines explain."""
-        mean = self.echoes / np.maximum(self.crossed, 1)
-        variance = self.squares / np.maximum(self.crossed, 1) - mean**2
-        return (variance > 1.5 * mean + 0.5 * mean**2) | (mean < 0.25)
+        return self.is_patchy(0.5) | (self.echoes < 0.25 * np.maximum(self.crossed, 1))
 
 
 def shores(plan: Plan, asked: np.ndarray) -> Shores:
@@ -58,15 +60,38 @@ def shores(plan: Plan, asked: np.ndarray) -> Shores:
     return Shores(*_walk(np.argwhere(asked), kinds, plan.lowest, plan.terrain_points).T)
 
 
-def flood(plan: Plan, levels: np.ndarray) -> np.ndarray:
+def flood(plan: Plan, levels: np.ndarray, pixels: int) -> np.ndarray:
     """Spread the levels of some springs over what lies just under them. Dry pixels have -inf."""
-    if not np.isfinite(levels).any():
+    if not len(springs := np.argwhere(np.isfinite(levels))):
         return levels
-    bed = np.where(plan.rests_on(*TERRAIN), plan.lowest, np.nan)
-    for _ in range(_FLOODED):
-        near = slide(np.maximum, levels, 1)
-        stays = (bed > near) | (bed < near - _BANK) | plan.rests_on("building") | (levels > -np.inf)
-        levels = np.where(stays, levels, near)
+    bed = np.where(plan.rests_on(*TERRAIN), plan.lowest, np.float32(np.nan))
+    bed[plan.rests_on("building")] = np.inf
+    return _spread(springs, levels.astype(np.float32), bed, pixels)
+
+
+@exact_kernel
+def _spread(front: np.ndarray, levels: np.ndarray, bed: np.ndarray, steps: int) -> np.ndarray:
+    """At each step, a dry pixel is offered the highest level beside it."""
+    rows, columns = levels.shape
+    offers, offered = np.full_like(levels, -np.inf), np.empty((levels.size, 2), np.int64)
+    offered_at = np.full(levels.shape, -1, np.int32)
+    for step in range(steps):
+        count = 0
+        for n in range(len(front)):
+            x, y = front[n, 0], front[n, 1]
+            for i in range(max(x - 1, 0), min(x + 2, rows)):
+                for j in range(max(y - 1, 0), min(y + 2, columns)):
+                    if levels[i, j] == -np.inf:
+                        offers[i, j] = max(offers[i, j], levels[x, y])
+                        if offered_at[i, j] < step:
+                            offered[count, 0], offered[count, 1], offered_at[i, j] = i, j, step
+                            count += 1
+        front, wet = np.empty((count, 2), np.int64), 0
+        for n in range(count):
+            i, j = offered[n, 0], offered[n, 1]
+            if not (bed[i, j] > offers[i, j] or bed[i, j] < offers[i, j] - _BANK):  # or is NaN
+                levels[i, j], front[wet, 0], front[wet, 1], wet = offers[i, j], i, j, wet + 1
+        front = front[:wet]
     return levels
 
 
@@ -74,7 +99,7 @@ def flood(plan: Plan, levels: np.ndarray) -> np.ndarray:
 def _walk(
     places: np.ndarray, kinds: np.ndarray, lowest: np.ndarray, points: np.ndarray
 ) -> np.ndarray:
-    found, (rows, columns) = np.zeros((len(places), 9)), kinds.shape
+    found, (rows, columns) = np.zeros((len(places), 10)), kinds.shape
     for n in range(len(places)):
         x, y = places[n, 0], places[n, 1]
         banks = slopes = falls = crossed = echoes = squares = votes = land = land_pixels = (
@@ -108,6 +133,6 @@ def _walk(
             if falls > 2:
                 break
         found[n, 0], found[n, 1], found[n, 2], found[n, 3] = banks, slopes, falls, crossed
-        found[n, 4], found[n, 5], found[n, 6] = echoes, squares, votes
-        found[n, 7], found[n, 8] = ripples / max(level_pixels, 1), land / max(land_pixels, 1)
+        found[n, 4], found[n, 5], found[n, 6], found[n, 7] = echoes, squares, level_pixels, votes
+        found[n, 8], found[n, 9] = ripples / max(level_pixels, 1), land / max(land_pixels, 1)
     return found

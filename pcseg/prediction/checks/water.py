@@ -6,7 +6,7 @@ import numpy as np
 
 from pcseg.model.roles import TERRAIN
 from pcseg.prediction.checks.correction import Correction
-from pcseg.prediction.checks.regions import Regions, widened
+from pcseg.prediction.checks.regions import Regions, count_within, widened
 from pcseg.prediction.checks.shores import flood, shores
 from pcseg.prediction.overview import Plan
 from pcseg.scene.terrain import slide
@@ -31,8 +31,8 @@ def water(plan: Plan) -> Iterator[Correction]:
     dry[asked] = (seen.falls > 2) | ~(mirrors | seen.glitters)
     levels[asked] += np.clip(50 * seen.ripple**2, 0.02, 0.2)  # up to the crests of its waves
     springs &= plan.lowest < slide(np.minimum, np.where(springs, levels, np.inf), 4)
-    springs &= _within(springs, 4) >= 5  # one alone may be chance
-    levels = flood(plan, np.where(springs, levels, -np.inf))
+    springs &= count_within(springs, 4) >= 5  # one alone may be chance
+    levels = flood(plan, np.where(springs, levels, -np.inf), 10)
     wet, dry = levels > -np.inf, widened(dry, 2)
     at_shore = widened(terrain & ~wet, 1)
     yield Correction(wet, ("ground",), "water", below=levels + np.where(at_shore, 0, 0.3))
@@ -40,14 +40,3 @@ def water(plan: Plan) -> Iterator[Correction]:
     pools = Regions(plan, widened(plan.holds("water"), 1))
     puddles = pools.pixels_of(pools.count(plan.rests_on("water")) * plan.pixel_size**2 < 100)
     yield Correction(~wet & (dry | puddles), ("water",), "ground")
-
-
-def _within(mask: np.ndarray, pixels: int) -> np.ndarray:
-    """How many of the mask's pixels are this near to each."""
-    side = 2 * pixels + 1
-    sums = (
-        np.pad(mask, (pixels + 1, pixels))
-        .cumsum(axis=0, dtype=np.int32)
-        .cumsum(axis=1, dtype=np.int32)
-    )
-    return sums[side:, side:] - sums[:-side, side:] - sums[side:, :-side] + sums[:-side, :-side]
