@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 import torch
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 from torch import Tensor, nn
+from torch.nn import functional
 
 from pcseg_models.kernel_points import kernel_points
 from pcseg_models.layers import PointHead, dense
@@ -15,6 +16,7 @@ from pcseg_plugins import torch_ops
 _RADIUS = 2.1
 _SHELL = 1.25
 _SIGMA = 1.5
+_SLIGHT_RISE = 0.15
 
 
 class LiteSettings(Settings):
@@ -23,6 +25,7 @@ class LiteSettings(Settings):
     decoder_blocks: list[NonNegativeInt] = [1, 1, 1, 1]
     kernel_points: int = Field(15, ge=1, le=128)
     neighbours: int = Field(12, ge=1, le=256)
+    rises: int = Field(0, ge=0, le=64)
 
     @property
     def levels(self) -> int:
@@ -73,6 +76,25 @@ class DepthwiseKPConv(nn.Module):
         return torch_ops.depthwise_kpconv(features, *neighbourhood, self.taps)
 
 
+class Rises(nn.Module):
+    """Learnt sums of how far a cell's neighbours lie above it, which show slopes, steps and bends.
+
+    The kernel points are too far apart to tell heights so finely.
+    """
+
+    def __init__(self, count: int, taps: int, cell_size: float) -> None:
+        super().__init__()
+        self.unit = _SLIGHT_RISE * cell_size
+        self.taps = nn.Parameter(torch.randn(taps, count) * 0.5 + torch.eye(1, count))
+
+    def forward(self, level: Level, neighbourhood: Neighbourhood) -> Tensor:
+        count, z = self.taps.shape[1], level.points[:, 2:] / self.unit
+        has_z = (torch.arange(2 * count, device=z.device) < count).float()
+        taps = torch.cat([self.taps, self.taps], dim=1)
+        sums = torch_ops.depthwise_kpconv(z * has_z + (1 - has_z), *neighbourhood, taps)
+        return 2 * functional.softsign(sums[:, :count] - z * sums[:, count:])
+
+
 class Block(nn.Module):
     """Mix across space, then across channels, and add the result to the input."""
 
@@ -96,7 +118,9 @@ class Stage(nn.Module):
         width, taps = settings.widths[level], settings.kernel_points
         pooled = settings.widths[level - 1] if level else 0
         self.kernel = Kernel(problem.grid_size * 2**level, settings)
-        self.embed = dense(problem.cell_features + pooled, width)
+        rises = settings.rises if level else 0  # the finest level would cost most, and gain least
+        self.rises = Rises(rises, taps, self.kernel.cell_size) if rises else None
+        self.embed = dense(rises + pooled + problem.cell_features, width)
         self.encoder = nn.ModuleList(
             Block(width, taps) for _ in range(settings.encoder_blocks[level])
         )
@@ -111,6 +135,8 @@ class Stage(nn.Module):
     def forward(self, features: Tensor, pyramid: list[Level]) -> Tensor:
         level, *rest = pyramid
         neighbourhood = self.kernel(level, level)
+        if self.rises:
+            features = torch.cat([self.rises(level, neighbourhood), features], dim=1)
         features = self.embed(features)
         for block in self.encoder:
             features = block(features, neighbourhood)

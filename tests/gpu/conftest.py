@@ -14,7 +14,7 @@ from pcseg_exporters.to_onnx import to_onnx
 from pcseg_models import ARCHITECTURES
 
 NARROW = {
-    "kpconv-lite": {"widths": [8, 8], "encoder_blocks": [1, 1], "decoder_blocks": [0]},
+    "kpconv-lite": {"widths": [8, 8], "encoder_blocks": [1, 1], "decoder_blocks": [0], "rises": 2},
     "kpconv": {"width": 4, "depth": 2},
     "kpconv-deform": {"width": 4, "depth": 2, "deformable_blocks": 1, "modulated": True},
     **{f"pointnet2-{kind}": {"width": 0.125, "depth": 2} for kind in ("ssg", "msg", "mrg")},

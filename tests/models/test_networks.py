@@ -6,6 +6,8 @@ from pydantic import ValidationError
 
 from clouds import PROBLEM, scattered_batch, stirred
 from pcseg_models import ARCHITECTURES, CLASSIFIERS
+from pcseg_models.kpconv_lite import Kernel, LiteSettings, Rises
+from pcseg_models.network import Level
 
 NARROW = {"kpconv": {"width": 4}, "pointnet2": {"width": 0.125}}
 SSG, DEFORM = ARCHITECTURES["pointnet2-ssg"], ARCHITECTURES["kpconv-deform"]
@@ -13,7 +15,8 @@ PRESETS = [
     (kind, {} if name == "kpconv-lite" else NARROW[name.split("-")[0]])
     for name, kind in [*ARCHITECTURES.items(), *CLASSIFIERS.items()]
 ]
-OPTIONS = [
+OPTIONS = [(ARCHITECTURES["kpconv-lite"], {"rises": 4})]
+OPTIONS += [
     (SSG, {"width": 0.125, "depth": 2} | option)
     for option in (
         {"pooling": "mean", "offsets": False},
@@ -52,6 +55,18 @@ def test_every_weight_gets_a_gradient_and_tiny_batches_train(kind, settings):
         assert all(weight.grad.isfinite().all() for weight in network.parameters())
     assert all(weight.grad.any() for weight in network.parameters())
     assert copy.deepcopy(network).regulariser() == 0
+
+
+def test_rises_sum_the_heights_of_the_neighbours_above_a_cell_at_any_altitude():
+    torch.manual_seed(0)
+    points = torch.rand(60, 3) * 4 + torch.tensor([0, 0, 50])
+    level = Level(points, None, torch.tensor([0, 60], dtype=torch.int32), None)
+    rises, around = Rises(3, 15, cell_size=1), Kernel(1, LiteSettings())(level, level)
+    neighbours, taps, influences = around
+    above = (points[neighbours.long(), 2] - points[:, 2:]) * (neighbours >= 0)
+    sums = ((above * influences)[..., None] * rises.taps[taps.long()]).sum(dim=1)
+    expected = 2 * sums / (sums.abs() + 0.15)
+    torch.testing.assert_close(rises(level, around), expected, atol=2e-3, rtol=0)
 
 
 @pytest.mark.parametrize(

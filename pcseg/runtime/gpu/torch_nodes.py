@@ -53,6 +53,7 @@ def _cast(data: Tensor, to: int) -> Tensor:
 
 
 NODES: dict[str, Callable[..., Tensor]] = {
+    "Abs": torch.abs,
     "Add": torch.add,
     "Cast": _cast,
     "Clip": torch.clamp,
