@@ -31,6 +31,7 @@ class Pasting(Strict):
     halls: Share = 0
     high_rises: Share = 0
     light_roofs: Share = 0
+    overpasses: Share = 0
     thickets: Share = 0
     water: Share = 0
     wires: Share = 0

@@ -4,18 +4,21 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.spatial import KDTree
 
 from pcseg.core.cloud import Cloud
 from pcseg.training.augment import augment
 from pcseg.training.batches import _weights
 from pcseg.training.crop import Crop
 from pcseg.training.pasting.buildings import with_buildings
-from pcseg.training.pasting.covers import with_light_roof, with_thicket, with_yard
+from pcseg.training.pasting.covers import with_light_roof, with_thicket
 from pcseg.training.pasting.earthworks import with_earthworks
 from pcseg.training.pasting.halls import with_hall
 from pcseg.training.pasting.high_rises import with_high_rises
+from pcseg.training.pasting.overpasses import with_overpass
 from pcseg.training.pasting.water import with_channel
 from pcseg.training.pasting.wires import with_power_line
+from pcseg.training.pasting.yards import with_yard
 
 NEW = np.uint64(1 << 20)
 ROLES = {
@@ -28,6 +31,7 @@ ROLES = {
     "noise": 7,
 }
 SETS = {role: np.uint64(code) for role, code in ROLES.items()}
+BITS = {role: np.uint64(1 << n) for n, role in enumerate(ROLES)}
 rngs = st.integers(0, 2**32).map(np.random.default_rng)
 few = settings(max_examples=15)
 
@@ -65,7 +69,7 @@ def test_only_buildings_become_high_rises(crop, rng):
 @given(rngs)
 def test_an_earthwork_lifts_all_that_stands_on_a_spot_alike(crop, rng):
     both = crop.joined(crop.lifted(np.float64(5)).cloud, crop.allowed)
-    low, high = np.split(with_earthworks(both, SETS["ground"], rng).cloud.xyz, 2)
+    low, high = np.split(with_earthworks(both, SETS, rng).cloud.xyz, 2)
     np.testing.assert_allclose(high - low, np.tile([0, 0, 5], (len(low), 1)), atol=1e-3)
     assert set(map(tuple, low[:, :2])) <= set(map(tuple, crop.cloud.xyz[:, :2]))
 
@@ -96,17 +100,47 @@ def test_water_is_level_and_low_and_a_bridge_keeps_the_height_of_the_land(field)
 
 
 @few
-@given(rngs, st.sampled_from([with_light_roof, with_thicket, with_yard]))
+@given(rngs, st.sampled_from([with_light_roof, with_thicket]))
 def test_a_cover_stands_above_the_ground_which_stays(field, rng, cover):
-    covered = cover(field, SETS, rng)
+    covered = cover(replace(field, density=5), SETS, rng)
     np.testing.assert_allclose(above_the_slope(covered, "ground"), 0, atol=1e-9)
     heights = [above_the_slope(covered, role) for role in ("other", "vegetation", "building")]
     assert (np.concatenate(heights) > 0.2).all()
 
 
-def test_a_yard_holds_things_no_taller_than_a_trailer(field):
-    yards = [with_yard(field, SETS, np.random.default_rng(seed)) for seed in range(10)]
-    assert 2 < np.concatenate([above_the_slope(yard, "other") for yard in yards]).max() < 4.5
+@pytest.mark.parametrize(("density", "has_clamps"), [(1, False), (2, True)])
+def test_a_yard_holds_low_things_and_silage_is_anything_but_ground(field, density, has_clamps):
+    field = replace(field, density=density)
+    yards = [with_yard(field, BITS, np.random.default_rng(seed)) for seed in range(12)]
+    allowed = np.concatenate([yard.allowed for yard in yards])
+    heights = np.concatenate([yard.cloud.xyz @ [-0.03, 0, 1] for yard in yards])
+    no_ground = allowed & BITS["ground"] == 0
+    assert heights[~no_ground].max() < 0.31 and heights[no_ground].min() > 0.29
+    assert 1.4 < heights.max() < 5
+    assert (np.bitwise_count(allowed) == 3).any() == has_clamps
+
+
+def test_one_can_walk_onto_an_overpass_and_its_deck_is_in_the_air(field):
+    decks = 0
+    for seed in range(12):
+        crop = with_overpass(field, BITS, np.random.default_rng(seed))
+        xyz, deck = crop.cloud.xyz, crop.allowed & BITS["bridge"] > 0
+        assert (xyz[deck] @ [-0.03, 0, 1] > 0.8).all()
+        if (sure := crop.allowed == BITS["bridge"]).any():
+            steps, _ = KDTree(xyz[~deck] * [1, 1, 5]).query(xyz[sure] * [1, 1, 5])
+            assert steps.min() < 1.5
+            decks += 1
+    assert decks >= 3
+
+
+def test_a_roof_that_an_earthwork_bends_teaches_nothing(field):
+    roofs = replace(field, allowed=np.full(len(field.cloud), SETS["building"]))
+    crops = [with_earthworks(roofs, SETS, np.random.default_rng(seed)) for seed in range(6)]
+    for crop in crops:
+        xyz = crop[crop.allowed > 0].cloud.xyz
+        first, second = KDTree(xyz[:, :2]).query_pairs(0.5, output_type="ndarray").T
+        assert (abs(xyz[first, 2] - xyz[second, 2]) > 1.6).mean() < 0.001
+    assert 0 < np.mean([(crop.allowed == 0).mean() for crop in crops]) < 0.6
 
 
 def test_pasted_buildings_stand_on_the_ground_and_hide_it(crop):

@@ -10,12 +10,14 @@ from pcseg.model.roles import Role
 from pcseg.training.crop import Crop
 from pcseg.training.labels import Allowed, RoleSets
 from pcseg.training.pasting.buildings import with_buildings
-from pcseg.training.pasting.covers import with_light_roof, with_thicket, with_yard
+from pcseg.training.pasting.covers import with_light_roof, with_thicket
 from pcseg.training.pasting.earthworks import with_earthworks
 from pcseg.training.pasting.halls import with_hall
 from pcseg.training.pasting.high_rises import with_high_rises
+from pcseg.training.pasting.overpasses import with_overpass
 from pcseg.training.pasting.water import with_channel
 from pcseg.training.pasting.wires import with_power_line
+from pcseg.training.pasting.yards import with_yard
 
 REHEARSED = Pasting(
     earthworks=0.3, halls=0.1, light_roofs=0.1, thickets=0.1, water=0.3, wires=0.4, yards=0.1
@@ -26,6 +28,7 @@ _NEEDS: dict[str, tuple[Role, ...]] = {
     "halls": ("building",),
     "high_rises": ("building",),
     "light_roofs": ("ground", "building"),
+    "overpasses": ("ground", "bridge"),
     "thickets": ("ground", "vegetation"),
     "water": ("ground",),
     "yards": ("ground", "other"),
@@ -55,9 +58,11 @@ def paste(
 
     if not crop.holds(sets["water"] | sets["bridge"]):  # which would no longer be level
         if drawn(shares.earthworks):
-            crop = with_earthworks(crop, sets["ground"], rng)
+            crop = with_earthworks(crop, sets, rng)
         if drawn(shares.water):
             crop = with_channel(crop, sets, rng)
+        elif drawn(shares.overpasses):
+            crop = with_overpass(crop, sets, rng)
     if drawn(shares.halls):
         crop = with_hall(crop, sets["building"], rng)
     elif drawn(shares.light_roofs):

@@ -11,7 +11,7 @@ from pcseg.training.pasting.bumps import bumps
 
 def with_light_roof(crop: Crop, sets: RoleSets, rng: np.random.Generator) -> Crop:
     """Glass or tunnels of foil, which may let pulses through, or the rows of a solar farm."""
-    along, across, inside = _plot(crop, rng, 5, 70)
+    along, across, inside = plot(crop, rng, 5, 70)
     if (draw := rng.random()) < 0.2:
         width = rng.uniform(5, 12)
         onto = across % (width * rng.uniform(1, 2.5)) / width
@@ -33,19 +33,28 @@ def with_light_roof(crop: Crop, sets: RoleSets, rng: np.random.Generator) -> Cro
         inside &= along % rng.uniform(15, 200) > 1
         kind = sets["other"]
     heights = heights + rng.normal(0, rng.uniform(0, 0.04), len(heights))
-    return _covered(crop, inside, returned, heights, passed, kind, sets, rng)
+    return covered(crop, inside, returned, heights, passed, kind, sets, rng)
 
 
 def with_thicket(crop: Crop, sets: RoleSets, rng: np.random.Generator) -> Crop:
-    """Plants that are as closed as a roof: a crop, clipped hedges or a tropical canopy."""
-    kind = rng.choice(["crop", "hedges", "hedges", "canopy", "canopy"])
-    along, across, inside = _plot(crop, rng, 8, 70 if kind == "crop" else 120)
+    """Plants that are as closed as a roof: a crop, scrub, clipped hedges or a tropical canopy."""
+    kinds = ["crop", "hedges", "hedges", "canopy", "canopy"]
+    kind = rng.choice(
+        [*kinds, "scrub", "scrub"] if crop.density > 3 else kinds
+    )  # else it is a bank
+    along, across, inside = plot(crop, rng, 8, 70 if kind == "crop" else 120)
     count, passed, returned = len(along), rng.choice([0, 0.02, 0.2]) * rng.random(), 1.0
     if kind == "crop":
         height, roughness = rng.uniform(0.5, 2.6), rng.uniform(0.04, 0.2)
         heights = height * (1 + rng.uniform(0, 0.15) * bumps(along, across, 8, rng))
         inside &= across % rng.uniform(10, 300) > 0.6  # tramlines
         returned -= rng.choice([0, 0.15]) * rng.random()  # the rest miss the plants
+    elif kind == "scrub":
+        fullness = bumps(along, across, rng.uniform(3, 12), rng) - rng.uniform(-0.3, 1)
+        inside &= fullness > 0
+        lobes = 1 + 0.3 * np.abs(bumps(along, across, rng.uniform(1, 2.5), rng))
+        heights = 0.5 * 5 ** rng.random() * fullness.clip(0, 1) ** 0.4 * lobes
+        roughness = rng.uniform(0.04, 0.25)
     elif kind == "hedges":
         width, roughness = rng.uniform(0.8, 4.5), rng.uniform(0.08, 0.35)
         onto = np.minimum(along % rng.uniform(15, 60), across % rng.uniform(12, 40)) / width
@@ -59,38 +68,10 @@ def with_thicket(crop: Crop, sets: RoleSets, rng: np.random.Generator) -> Crop:
         inside &= bumps(along, across, 30, rng) > -rng.uniform(0.3, 3)
     depths = rng.exponential(rng.uniform(0, 1) * roughness, count)
     heights = np.maximum(heights + rng.normal(0, roughness, count) - depths, 0.25)
-    return _covered(crop, inside, returned, heights, passed, sets["vegetation"], sets, rng)
+    return covered(crop, inside, returned, heights, passed, sets["vegetation"], sets, rng)
 
 
-def with_yard(crop: Crop, sets: RoleSets, rng: np.random.Generator) -> Crop:
-    """Rows of parked cars or trailers, or of silage under foil."""
-    along, across, inside = _plot(crop, rng, 8, 35)
-    if (draw := rng.random()) < 0.45:  # rounder at the shoulders than a heap can rest
-        width, length = 3.5 * 4 ** rng.random(), rng.uniform(12, 55)
-        height, bluntness = rng.uniform(1.2, 1.8 + width / 7), rng.uniform(2, 4)
-        bay, row = width + rng.uniform(0.5, 8), length + rng.uniform(5, 60)
-    elif draw < 0.85:
-        width, length, height, bluntness = 1.9, *rng.uniform([4, 1.4, 4], [5.2, 2, 8])
-        bay, row = rng.uniform(2.4, 3.2), rng.uniform(5.5, 12)
-    else:
-        width, length, height, bluntness = 2.5, rng.uniform(6, 16), rng.uniform(2.5, 4), 40
-        bay, row = rng.uniform(3.2, 5), length + rng.uniform(2, 20)
-    (bays, aside), (rows, onward) = np.divmod(across, bay), np.divmod(along, row)
-    taken = rng.random(97) < rng.uniform(0.3, 0.9)
-    shoulder = min(length / 2, max(width / 2, 2))
-    from_middle = (
-        np.abs(aside / width * 2 - 1),
-        (np.abs(onward - length / 2) - length / 2) / shoulder + 1,
-    )
-    fullness = 1 - (np.clip(from_middle, 0, 1) ** bluntness).sum(axis=0)
-    returned = (fullness > 0) & taken[(bays + 31 * rows).astype(int) % len(taken)]
-    heights = 0.25 + (height - 0.25) * fullness.clip(0) ** 0.5 * (
-        1 + 0.03 * bumps(along, across, 4, rng)
-    )
-    return _covered(crop, inside, returned, heights, 0, sets["other"], sets, rng)
-
-
-def _plot(
+def plot(
     crop: Crop, rng: np.random.Generator, least: float, most: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each point's place in a rectangle that is partly in sight, and whether it is inside."""
@@ -99,7 +80,7 @@ def _plot(
     return plan[0], plan[1], (np.abs(plan) < halves).all(axis=0)
 
 
-def _covered(
+def covered(
     crop: Crop,
     inside: np.ndarray,
     returned: np.ndarray | float,

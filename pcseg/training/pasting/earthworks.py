@@ -1,31 +1,44 @@
 """Ground that stands above its surroundings as a building does. All that is on it moves with it."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from pcseg.training.crop import Crop
+from pcseg.training.crop import Crop, Relief
+from pcseg.training.labels import RoleSets
 from pcseg.training.pasting.bumps import bumps
 
 _REACH_PER_WORK = 35  # metres
 
 
-def with_earthworks(crop: Crop, ground: np.uint64, rng: np.random.Generator) -> Crop:
+def with_earthworks(crop: Crop, sets: RoleSets, rng: np.random.Generator) -> Crop:
     """High ground is most like a roof where it is bare, and where the scan ends close behind."""
-    if rng.random() < 0.35 and ((bare := crop.allowed == ground).mean() > 0.4):
+    if rng.random() < 0.35 and ((bare := crop.allowed == sets["ground"]).mean() > 0.4):
         crop = crop[bare]
     if rng.random() < 0.22:
-        return _with_quarry(crop, rng)
+        return _with_quarry(crop, sets, rng)
     count = 1 + rng.integers(1 + int(crop.reach / _REACH_PER_WORK))  # a wide crop has room
     plans = (crop.turned_plan(rng) for _ in range(count))
-    crop = crop.lifted(np.sum([_earthwork(along, across, rng) for along, across in plans], 0))
+    crop = _reshaped(crop, np.sum([_earthwork(*plan, rng) for plan in plans], 0), sets)
     if rng.random() < 0.5:
         crop = crop[np.abs(crop.turned_plan(rng)).max(axis=0) < crop.reach + rng.uniform(10, 70)]
     return crop
 
 
+def _reshaped(crop: Crop, lifts: np.ndarray, sets: RoleSets) -> Crop:
+    """A roof that gets bent loses its label, or it would teach that banks are roofs."""
+    allowed, roofs = crop.allowed.copy(), np.flatnonzero(crop.allowed == sets["building"])
+    if len(roofs):
+        places = np.column_stack([crop.cloud.xyz[roofs, :2], lifts[roofs]])
+        relief = Relief(places, max(3, 2.5 / crop.density**0.5))
+        allowed[roofs[(relief.top - relief.floor)[relief.pixels(places)] > 1.5]] = 0
+    return replace(crop.lifted(lifts), allowed=allowed)
+
+
 def _earthwork(along: np.ndarray, across: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     kinds = _embankment, _embankment, _terraces, _terraces, _ridge, _platforms, _knoll, _cliff
-    if rng.random() < 0.07:
-        return _stockpiles(along, across, rng)
+    if (draw := rng.random()) < 0.25:
+        return (_stockpiles if draw < 0.08 else _spoil_bank)(along, across, rng)
     kind, sign = kinds[rng.integers(len(kinds))], rng.choice([1, 1, 1, -1])
     if kind is _platforms:
         return kind(along, across, rng) * sign
@@ -42,6 +55,17 @@ def _embankment(along: np.ndarray, across: np.ndarray, rng: np.random.Generator)
     height = rng.uniform(1.2, 3.5) ** 2 * (1 + 0.5 * np.sin(along / rng.uniform(40, 200)))
     flank = (np.abs(across) - 14 * rng.random() ** 1.5) * 0.45 * 6 ** rng.random() ** 1.5
     return np.clip(height - flank, 0, height) * (1 + np.tanh(across / 10) * rng.normal(0, 0.15))
+
+
+def _spoil_bank(along: np.ndarray, across: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """As straight and as steep as a row of houses, but its crest is ragged."""
+    height = rng.uniform(3, 11) * (1 + 0.15 * bumps(along, 0 * across, 30, rng))
+    across = across + rng.normal(0, 0.0007) * along**2 + bumps(along, across, 6, rng) * rng.random()
+    slopes = np.where(across > 0, *0.7 * 4 ** rng.random(2))
+    heights = np.clip(height - (np.abs(across) - rng.uniform(0, 6)) * slopes, 0, height)
+    lumps = bumps(along, across, rng.uniform(2.5, 7), rng) * rng.uniform(0.05, 0.25)
+    far_side = np.clip(across * slopes / height, 0, 1) * rng.uniform(0, 0.5) * np.median(height)
+    return heights + np.minimum(heights, 4) * lumps + far_side
 
 
 def _cliff(along: np.ndarray, across: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -86,7 +110,7 @@ def _knoll(along: np.ndarray, across: np.ndarray, rng: np.random.Generator) -> n
     return np.clip(height - (distance - rng.uniform(0, 30)) * slope, 0, height)
 
 
-def _with_quarry(crop: Crop, rng: np.random.Generator) -> Crop:
+def _with_quarry(crop: Crop, sets: RoleSets, rng: np.random.Generator) -> Crop:
     """A pit with benches. Its rim is as sheer as a building's, and it is ground on both sides."""
     rise, tread, benches = rng.uniform(3, 16), rng.uniform(4, 16), rng.integers(1, 5)
     radius, squareness = rng.uniform(5, 35) + benches * tread, rng.uniform(2, 6)
@@ -95,7 +119,7 @@ def _with_quarry(crop: Crop, rng: np.random.Generator) -> Crop:
     inward = radius - (plan**squareness).sum(axis=0) ** (1 / squareness)
     inward += rng.uniform(0, 3) * np.sin(along / rng.uniform(4, 15) + np.sin(across / 9))
     level, onward = np.divmod(np.clip(inward, 0, benches * tread), tread)
-    crop = crop.lifted(-(level * rise + np.minimum(onward * rng.uniform(2, 8), rise)))
+    crop = _reshaped(crop, -level * rise - np.minimum(onward * rng.uniform(2, 8), rise), sets)
     return crop[plan.max(axis=0) < radius + 8 + rng.exponential(35)]
 
 
