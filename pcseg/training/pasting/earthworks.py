@@ -37,8 +37,9 @@ def _reshaped(crop: Crop, lifts: np.ndarray, sets: RoleSets) -> Crop:
 
 def _earthwork(along: np.ndarray, across: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     kinds = _embankment, _embankment, _terraces, _terraces, _ridge, _platforms, _knoll, _cliff
-    if (draw := rng.random()) < 0.25:
-        return (_stockpiles if draw < 0.08 else _spoil_bank)(along, across, rng)
+    if (draw := rng.random()) < 0.33:
+        made = _stockpiles if draw < 0.08 else _spoil_bank if draw < 0.22 else _verges
+        return made(along, across, rng)
     kind, sign = kinds[rng.integers(len(kinds))], rng.choice([1, 1, 1, -1])
     if kind is _platforms:
         return kind(along, across, rng) * sign
@@ -66,6 +67,16 @@ def _spoil_bank(along: np.ndarray, across: np.ndarray, rng: np.random.Generator)
     lumps = bumps(along, across, rng.uniform(2.5, 7), rng) * rng.uniform(0.05, 0.25)
     far_side = np.clip(across * slopes / height, 0, 1) * rng.uniform(0, 0.5) * np.median(height)
     return heights + np.minimum(heights, 4) * lumps + far_side
+
+
+def _verges(along: np.ndarray, across: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The low banks and ditches beside roads and railways, which a sparse scan shows as hedges."""
+    widths = rng.uniform(2, 9, rng.integers(4, 14))
+    levels = np.cumsum(
+        widths * rng.uniform(-0.7, 0.7, len(widths)) * (rng.random(len(widths)) < 0.7)
+    )
+    across = across + rng.normal(0, 0.001) * along**2 + widths.sum() / 2
+    return np.interp(across, np.cumsum(widths), (levels - levels[0]).clip(-3, 3))
 
 
 def _cliff(along: np.ndarray, across: np.ndarray, rng: np.random.Generator) -> np.ndarray:
