@@ -61,6 +61,12 @@ def test_a_building_without_walls_is_ground_and_one_with_them_stays(checked):
     assert (codes[house] == 6).all() and (codes[~house] != 2).sum() < 10
 
 
+def test_a_low_mound_that_is_taken_for_a_building_is_neither_that_nor_ground(checked):
+    z = np.clip((12 - np.hypot(X, Y / 2)) * 0.25, 0, 2.5)
+    codes = checked(z, np.where(z > 0.3, 6, 2))
+    assert (codes[z > 0.8] == 1).all() and (codes[z == 0] == 2).all()
+
+
 def test_ground_in_the_middle_of_a_roof_is_building(checked):
     codes = checked(square(20) * 5, np.where(square(20) & ~square(14), 6, 2))
     assert (codes == np.where(square(20), 6, 2)).mean() > 0.999

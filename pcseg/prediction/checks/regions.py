@@ -30,6 +30,10 @@ class Borders(NamedTuple):
     def found(self) -> np.ndarray:
         return self.end != self.start
 
+    @property
+    def is_wall(self) -> np.ndarray:
+        return self.drop > 1 + self.distance / 4
+
 
 class Regions:
     """The mask's pixels that touch, and whose lowest points differ by at most `step` metres.

@@ -6,46 +6,43 @@ import numpy as np
 
 from pcseg.model.roles import TERRAIN
 from pcseg.prediction.checks.correction import Correction
-from pcseg.prediction.checks.regions import LONGEST_LOOK, Borders, Regions, ways_off, widened
+from pcseg.prediction.checks.hillsides import hillsides_and_mounds
+from pcseg.prediction.checks.regions import LONGEST_LOOK, Regions, widened
 from pcseg.prediction.overview import Plan
 from pcseg.scene.terrain import slide
 
 
 def buildings(plan: Plan) -> Iterator[Correction]:
     """A building has walls, and a roof that is all of one kind and hides the ground."""
-    solid, built = plan.rests_on("building", *TERRAIN), plan.rests_on("building")
-    surfaces = Regions(plan, solid, step=1)
-    borders = surfaces.borders(solid, look=4)
-    walls = surfaces.tally(borders, _is_wall(borders))
-    is_walled = (walls > 0.7 * surfaces.tally(borders, borders.found)) & surfaces.is_seen_around(
-        borders
-    )
-    roofs = surfaces.pixels_of(is_walled & (surfaces.count(built) > 0.15 * surfaces.count(solid)))
+    roofs = _walled_roofs(plan)
     eaves = slide(np.minimum, np.where(roofs, plan.lowest, np.inf), 1)
     yield Correction(eaves < np.inf, TERRAIN, "building", above=eaves - 0.5)
 
     # Ground that is only a patch may be part of a roof, and is no sign of a hillside.
     terrain = Regions(plan, plan.rests_on(*TERRAIN), step=1.5)
     patches = terrain.pixels_of(terrain.spans.max(axis=1) < LONGEST_LOOK)
-    land = plan.rests_on(*TERRAIN) & ~patches
-
-    claimed = Regions(plan, built, step=2.5)
-    borders = claimed.borders(solid, look=3)
-    gentle = borders.found & (borders.drop < 0.3 + 0.35 * borders.distance)
-    slopes = claimed.tally(borders, gentle & land.ravel()[borders.end])
-    hillsides = claimed.pixels_of(
-        (slopes > claimed.tally(borders, _is_wall(borders))) & (slopes >= 6)
-    )
-    hillsides |= _wide_hillsides(plan, built & (claimed.labels == 0), land)
+    hillsides, mounds = hillsides_and_mounds(plan, land=plan.rests_on(*TERRAIN) & ~patches)
+    yield Correction(mounds & ~roofs, ("building",), "other")
     yield Correction(
         hillsides & ~roofs, ("building",), "ground", below=plan.lowest + plan.pixel_size
     )
 
     borders = terrain.borders(plan.rests_on("building", *TERRAIN), look=3)
-    on_roof = (built & ~hillsides).ravel()[borders.end] & (borders.drop > -1)
+    built = plan.rests_on("building") & ~hillsides & ~mounds
+    on_roof = built.ravel()[borders.end] & (borders.drop > -1)
     is_roof = terrain.tally(borders, on_roof) > 0.6 * terrain.tally(borders, borders.found)
     yield Correction(patches & terrain.pixels_of(is_roof), TERRAIN, "building")
     yield _crowns(plan)
+
+
+def _walled_roofs(plan: Plan) -> np.ndarray:
+    """Unbroken surfaces with walls around them, some of which the network takes for building."""
+    solid = plan.rests_on("building", *TERRAIN)
+    surfaces = Regions(plan, solid, step=1)
+    borders = surfaces.borders(solid, look=4)
+    walls, found = (surfaces.tally(borders, which) for which in (borders.is_wall, borders.found))
+    is_built = surfaces.count(plan.rests_on("building")) > 0.15 * surfaces.count(solid)
+    return surfaces.pixels_of((walls > 0.7 * found) & surfaces.is_seen_around(borders) & is_built)
 
 
 def _crowns(plan: Plan) -> Correction:
@@ -76,17 +73,3 @@ def bridges(plan: Plan) -> Iterator[Correction]:
     is_bridge = (share > 0.3) | ((share > 0.03) & beside_water)
     yield Correction(spans.pixels_of(is_bridge), ("building",), "bridge")
     yield Correction(spans.pixels_of(~is_bridge), ("bridge",), "building")
-
-
-def _wide_hillsides(plan: Plan, wide: np.ndarray, land: np.ndarray) -> np.ndarray:
-    """A region too wide to be seen whole is judged from each place, by the ways off it."""
-    asked = np.zeros_like(wide)
-    asked[::2, ::2] = wide[::2, ::2]
-    slopes, walls = ways_off(plan, asked, land).T
-    hillsides = np.zeros_like(wide)
-    hillsides[asked] = (slopes >= 2) & (slopes > walls)
-    return wide & widened(hillsides, 2)
-
-
-def _is_wall(borders: Borders) -> np.ndarray:
-    return borders.drop > 1 + borders.distance / 4
