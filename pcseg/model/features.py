@@ -1,5 +1,5 @@
-"""What a card can ask for, and how far each looks. Their meanings never change: a better one
-gets a new name. A reach is in cells of the card's grid."""
+"""What a card can ask for, and how far each looks, in cells of its grid. What weights depend on
+never changes its meaning: a better feature gets a new name."""
 
 from typing import Literal, NamedTuple, get_args
 

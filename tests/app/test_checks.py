@@ -150,6 +150,20 @@ def test_no_ground_hangs_in_a_crown_over_water(checked):
     assert codes[kept[:stray].sum()] == 5 and (codes[~crown[kept]] == 2).all()
 
 
+def test_the_lowest_bough_over_a_river_is_no_ground(checked):
+    crown = np.hypot(X - 8, Y) < 9
+    bough = square(1.5, 12) & (NOISE > 0)
+    z = np.select([bough, crown], [9, 11 + X * 997 % 8], np.clip(-X / 3, 0, 5))
+    codes = checked(z, np.where(crown & ~bough, 5, 2), kept := crown | (X < 0))
+    assert (codes[bough[kept]] == 5).all() and (codes[~crown[kept]] == 2).all()
+
+
+def test_mist_over_a_lake_is_noise_and_a_wire_over_it_stays(checked):
+    mist, line = square(25) & (np.arange(len(X)) % 30 == 0), abs(Y - 55) < 0.15
+    codes = checked(mist * (17 + X * 997 % 4) + line * 12, np.where(mist | line, 14, 9))
+    assert (codes[mist] == 18).mean() > 0.9 and (codes[line] == 14).all()
+
+
 def test_a_deck_that_meets_no_road_is_no_bridge(checked):
     deck, roof = (abs(X) < 12) & (abs(Y) < 4), square(6, 45)
     z = np.where(deck, 0, np.clip(abs(X) - 12, -6, 0)) + roof * 5

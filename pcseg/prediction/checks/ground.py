@@ -6,7 +6,7 @@ import numpy as np
 
 from pcseg.model.roles import TERRAIN
 from pcseg.prediction.checks.correction import Correction
-from pcseg.prediction.checks.regions import LONGEST_LOOK, Regions
+from pcseg.prediction.checks.regions import LONGEST_LOOK, Regions, widened
 from pcseg.prediction.overview import Plan
 from pcseg.scene.terrain import slide
 
@@ -22,9 +22,14 @@ def ground(plan: Plan) -> Iterator[Correction]:
     # A real knoll with a single ground point is rarer than a false one.
     steepest = np.where(islands.count(plan.holds(*TERRAIN)) > 2, 0.5, 0.25)[borders.region]
     sheer = islands.tally(borders, borders.drop > 2 + steepest * borders.distance)
-    floating = islands.pixels_of(
-        (sheer > 0.85 * found) & (is_speck | islands.is_seen_around(borders))
+    is_sheer = (sheer > 0.85 * found) & (is_speck | islands.is_seen_around(borders))
+    # Where nothing came back from the water beneath, the lowest bough passes for ground.
+    is_bough = (
+        is_speck
+        & (islands.count(widened(plan.lowest == np.inf, 4) & plan.holds("vegetation")) > 0)
+        & (islands.tally(borders, borders.drop > 3 + borders.distance / 5) > 0.7 * found)
     )
+    floating = islands.pixels_of(is_sheer | is_bough)
     yield Correction(floating, TERRAIN)
 
     around = slide(np.maximum, np.where(terrain & ~floating, plan.lowest, -np.inf), 1)

@@ -19,6 +19,8 @@ _OFF_THE_LINE = 0.4  # metres, up or down
 _FEWEST_CLEAR = 6
 _FEWEST_HIDDEN = 10  # among leaves it must be longer
 _MOST_ACROSS = 0.35  # and thin, as a share of those
+_BEYOND_CHANCE = 11
+_OVER_CHANCE = 3.5  # times
 
 
 def wires(plan: Plan) -> Iterator[Correction]:
@@ -26,7 +28,9 @@ def wires(plan: Plan) -> Iterator[Correction]:
     lines = _on_a_line(plan)
     # Only the highest wire of a pixel is seen, and where the air is free, others may hang near.
     is_free = ~widened(plan.rest_top > plan.lowest + 2, 1)
-    yield Correction(~(widened(lines, 1) | (widened(lines, 4) & is_free)), ("wire",))
+    strays = ~(widened(lines, 1) | (widened(lines, 4) & is_free))
+    yield Correction(strays & is_free & plan.rests_on("water"), ("wire",), "noise")  # mist, echoes
+    yield Correction(strays, ("wire",))
 
     towers = Regions(plan, widened(plan.holds("tower"), 2))
     area, leafy = (towers.count(plan.holds("tower") & m) for m in (True, plan.holds("vegetation")))
@@ -52,7 +56,10 @@ def _on_a_line(plan: Plan) -> np.ndarray:
     found, clear = (_count(places, tops, others, rises) for others in (tops, clear_tops))
     across = np.roll(found, _HEADINGS // 2, axis=1)
     is_hidden_line = (found >= _FEWEST_HIDDEN) & (across <= _MOST_ACROSS * found)
-    wire[wire] = ((clear >= _FEWEST_CLEAR) | is_hidden_line).any(axis=1)
+    # In mist or a bare crown, chance puts some on a line, but then as many on any other.
+    by_chance = np.median(found, axis=1, keepdims=True)
+    stands_out = found >= np.minimum(_OVER_CHANCE * by_chance, _BEYOND_CHANCE)
+    wire[wire] = (stands_out & ((clear >= _FEWEST_CLEAR) | is_hidden_line)).any(axis=1)
     return wire
 
 
