@@ -56,7 +56,7 @@ def scores(cli, *words):
 def test_segmentation(cli, village, architecture):
     codes = np.array([0, 1, 2, 5, 5, 5, 6])[village.codes]
     checkpoint = train(
-        cli, write_las(Path("scan.las"), village, codes=codes), architecture, "segment", 30
+        cli, write_las(Path("scan.las"), village, codes=codes), architecture, "segment", 45
     )
     cli("predict", "scan.las", "--model", "run")
     accuracy = (codes_in("scan.classified.las") == codes).mean()
