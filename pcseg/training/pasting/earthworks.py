@@ -19,7 +19,8 @@ def with_earthworks(crop: Crop, sets: RoleSets, rng: np.random.Generator) -> Cro
         return _with_quarry(crop, sets, rng)
     count = 1 + rng.integers(1 + int(crop.reach / _REACH_PER_WORK))  # a wide crop has room
     plans = (crop.turned_plan(rng) for _ in range(count))
-    crop = _reshaped(crop, np.sum([_earthwork(*plan, rng) for plan in plans], 0), sets)
+    lifts = np.array([_earthwork(along, across, rng) for along, across in plans])
+    crop = _reshaped(crop, lifts.sum(axis=0), sets)
     if rng.random() < 0.5:
         crop = crop[np.abs(crop.turned_plan(rng)).max(axis=0) < crop.reach + rng.uniform(10, 70)]
     return crop
