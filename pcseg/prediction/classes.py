@@ -52,7 +52,7 @@ class Classes:
         self._set_ground(window, rows, numbers)
         if self.overview:
             self.runners_up()[slots] = runners_up
-            self.overview.add(window.scene, rows, numbers)
+            self.overview.add(window.scene, rows, numbers, logits)
         return len(rows)
 
     def overrule(self, window: Window, numbers: np.ndarray) -> None:

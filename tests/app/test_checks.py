@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
+from scipy.spatial import KDTree
 
 import pcseg
 from pcseg.core.progress import SILENT
@@ -13,6 +14,7 @@ from pcseg.io import open_points
 from pcseg.prediction.checks import settle
 from pcseg.prediction.checks.regions import WIDEST, Regions
 from pcseg.prediction.checks.shores import flood
+from pcseg.prediction.checks.windows import mean_within
 from pcseg.prediction.classes import Classes
 from pcseg.prediction.labelling import Labelling
 from pcseg.prediction.logits import Answer
@@ -32,13 +34,17 @@ def square(half, x=0, y=0):
 
 @pytest.fixture
 def checked(shipped):
-    """The codes of points at these heights, if the network said these codes. Trees come second."""
+    """The codes of points at these heights, if the network said these codes.
+
+    It gives each point's `rival` code the chance `doubt`, and else trees come second.
+    """
     card, options = shipped.card, pcseg.Options()
     numbers = {code: n for n, point_class in enumerate(card.classes) for code in point_class.codes}
 
-    def run(z, said, kept=slice(None)):
+    def run(z, said, kept=slice(None), rival=2, doubt=0.0):
         cloud = pcseg.Cloud.from_xyz(np.column_stack([X, Y, z + NOISE]))
         cloud.codes[:] = said
+        places, doubts = KDTree(cloud.xyz), np.broadcast_to(doubt, len(X)).clip(1e-9)
         with Spill() as spill:
             points = open_points(cloud[kept], pcseg.ReadOptions(), spill)
             [part] = read_scan(points, card, lambda c: (c, None), 1, SILENT)
@@ -47,6 +53,9 @@ def checked(shipped):
                 chosen = [numbers[code] for code in window.scene.cloud.codes]
                 logits = np.eye(len(card.classes), dtype=np.float32)[chosen] * 20
                 logits[:, numbers[5]] += 10
+                chances = doubts[places.query(window.scene.cloud.xyz)[1]]
+                doubted = logits.max(axis=1) + np.log(chances / (1 - chances))
+                logits[:, numbers[rival]] = np.maximum(logits[:, numbers[rival]], doubted)
                 classes.record(Answer(window, np.arange(len(logits), dtype=np.uint32), logits))
             settle(classes, 1)
             labelling = Labelling(classes, pcseg.Options(reclassify_all=True))
@@ -57,8 +66,44 @@ def checked(shipped):
 
 def test_a_building_without_walls_is_ground_and_one_with_them_stays(checked):
     house = square(8, 40, 40)
-    codes = checked(0.2 * X + house * 6, np.where(house | square(15, -30), 6, 2))
+    codes = checked(0.2 * X + house * 6, np.where(house | square(15, -30), 6, 2), doubt=0.1)
     assert (codes[house] == 6).all() and (codes[~house] != 2).sum() < 10
+
+
+def test_a_roof_that_the_network_is_sure_of_stays_where_it_meets_the_hill(checked):
+    assert (checked(0.2 * X, np.where(square(15), 6, 2))[square(15)] == 6).all()
+
+
+@pytest.mark.parametrize(("lumps", "code"), [(1.2, 2), (0, 6)])
+def test_a_long_steep_ridge_is_a_bank_if_its_crest_is_ragged(checked, lumps, code):
+    crest = (
+        lumps * np.sin(X / 1.1) * np.sin(Y / 1.3 + np.sin(X / 3)) * np.clip((42 - abs(X)) / 8, 0, 1)
+    )
+    ridge = abs(Y) < 7
+    middle = ridge & (abs(X) < 42)
+    codes = checked(ridge * (6 + crest), np.where(middle, 6, 2), doubt=0.1)
+    assert (codes[middle] == code).mean() > 0.8
+
+
+@pytest.mark.parametrize(("step", "doubt", "code"), [(0, 0.4, 2), (0, 0.1, 5), (0.9, 0.4, 5)])
+def test_the_ground_goes_on_into_what_is_doubted_but_takes_no_step_up(checked, step, doubt, code):
+    codes = checked(square(20) * step, np.where(square(21), 5, 2), doubt=doubt)
+    assert np.isin(codes[square(18)], [3, 4, 5] if code == 5 else 2).all()
+
+
+@pytest.mark.parametrize(("doubt", "code"), [(0.3, 6), (0.01, 2)])
+def test_a_ledge_against_a_house_is_its_roof_if_the_network_doubts_it(checked, doubt, code):
+    house, ledge = square(9), (abs(X - 10.5) < 1.5) & (abs(Y) < 6)
+    codes = checked(house * 6 + ledge * 2, np.where(house, 6, 2), rival=6, doubt=ledge * doubt)
+    assert (codes[ledge] == code).mean() > 0.9 and (codes[~square(14)] == 2).all()
+
+
+def test_a_narrow_span_is_a_footbridge_from_end_to_end(checked):
+    path = abs(Y) < 3.5
+    z = path * np.clip(6 - X**2 / 500, 0, 6)
+    said = np.select([z > 5.9, z > 1], [17, 6], 2)
+    assert (checked(z, said, rival=17, doubt=0.15)[z > 1] == 17).mean() > 0.9
+    assert (checked(z, said, rival=17, doubt=0.001) == 17).sum() == 0
 
 
 def test_a_low_mound_that_is_taken_for_a_building_is_neither_that_nor_ground(checked):
@@ -94,6 +139,12 @@ def test_a_wide_crown_is_no_wire(checked):
     crowns, twigs = square(25) & (NOISE > -0.01), square(25) & (NOISE > 0.03)
     codes = checked(crowns * (15 + X * 997 % 6), np.where(twigs, 14, np.where(crowns, 5, 2)))
     assert (codes[twigs] == 14).mean() < 0.02
+
+
+def test_a_parapet_is_no_wire(checked):
+    parapet = square(20) & (abs(Y - 19.8) < 0.2)
+    codes = checked(square(20) * 8 + parapet * 0.7, np.select([parapet, square(20)], [14, 6], 2))
+    assert not (codes == 14).any()
 
 
 def test_a_wire_is_long(checked):
@@ -133,7 +184,7 @@ def test_a_flood_matches_a_dilation_that_stays_under_its_level(seed, steps):
     rng = np.random.default_rng(seed)
     bed = rng.uniform(0, 0.5, (30, 40)).astype(np.float32)
     springs, ground = rng.random(bed.shape) < 0.01, np.full(bed.shape, bits_of("ground"))
-    levels = flood(Plan(bed, ground, *[bed] * 5, 1), np.where(springs, 0.25, -np.inf), steps)
+    levels = flood(Plan(bed, ground, *[bed] * 7, 1), np.where(springs, 0.25, -np.inf), steps)
     wet = ndimage.binary_dilation(springs, np.ones((3, 3)), steps, mask=bed <= 0.25)
     np.testing.assert_array_equal(levels, np.where(wet, 0.25, -np.inf))
 
@@ -181,9 +232,20 @@ def test_the_corner_of_a_roof_that_meets_a_hillside_is_no_bridge(checked):
 def test_regions_match_scipy(seed, share):
     mask = np.random.default_rng(seed).random((70, 60)) < share
     flat = np.zeros(mask.shape, np.float32)
-    found = Regions(Plan(*[flat] * 7, 1), mask).labels
+    found = Regions(Plan(*[flat] * 9, 1), mask).labels
     labels, _ = ndimage.label(mask)
     for number, (rows, columns) in enumerate(ndimage.find_objects(labels), 1):
         [own] = np.unique(found[labels == number])
         is_wide = max(rows.stop - rows.start, columns.stop - columns.start) > WIDEST
         assert own == 0 if is_wide else ((found == own) == (labels == number)).all()
+
+
+@given(st.integers(0, 2**32), st.integers(1, 6))
+def test_a_mean_within_a_window_matches_scipy(seed, reach):
+    rng = np.random.default_rng(seed)
+    shares, mask = rng.random((20, 30)), rng.random((20, 30)) < 0.5
+    sums, counts = (
+        ndimage.convolve(1.0 * image, np.ones([2 * reach + 1] * 2), mode="constant")
+        for image in (shares * mask, mask)
+    )
+    np.testing.assert_allclose(mean_within(shares, mask, reach), sums / counts.clip(1), atol=0.006)

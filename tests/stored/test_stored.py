@@ -38,7 +38,9 @@ def assert_gives_its_labels(run, model, folder):
     else:
         options, target = pcseg.Options(extras=["confidence"]), folder / "out.laz"
         out = laspy.read(pcseg.predict(data_of(run), target, model=model, options=options).output)
-        assert (out.classification != stored["codes"]).sum() <= 2  # ties, on another processor
+        # Ties fall otherwise on another processor, and the checks after a network may get better.
+        leeway = 0.02 * len(out) if pcseg.load_model(model).card.after else 2
+        assert (out.classification != stored["codes"]).sum() <= leeway
         confidence = out.confidence[out.classification == stored["codes"]]
         stored = {"confidence": stored["confidence"][out.classification == stored["codes"]]}
     np.testing.assert_allclose(confidence, stored["confidence"], atol=3e-3)

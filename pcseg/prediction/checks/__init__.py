@@ -10,10 +10,11 @@ import numpy as np
 
 from pcseg.core.parallel import run_all
 from pcseg.model.features import STEP_REACH, After
+from pcseg.prediction.checks.bridges import bridges
+from pcseg.prediction.checks.buildings import buildings
 from pcseg.prediction.checks.correction import Correction
 from pcseg.prediction.checks.ground import ground
 from pcseg.prediction.checks.open_water import open_water
-from pcseg.prediction.checks.structures import bridges, buildings
 from pcseg.prediction.checks.water import water
 from pcseg.prediction.checks.wires import wires
 from pcseg.prediction.classes import Classes

@@ -6,8 +6,8 @@ import numpy as np
 
 from pcseg.model.roles import TERRAIN
 from pcseg.prediction.checks.correction import Correction
-from pcseg.prediction.checks.regions import count_within, widened
 from pcseg.prediction.checks.shores import flood, shores
+from pcseg.prediction.checks.windows import count_within, widened
 from pcseg.prediction.overview import Plan
 from pcseg.scene.terrain import slide
 

@@ -5,16 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pcseg.prediction.overview import Plan
-from pcseg.scene.terrain import slide
 from pcseg_plugins.cpu.jit import exact_kernel, index
 
 # Pixels. With the longest look beyond a border they stay within the checks' reach, so every tile
 # that holds part of a region judges all of it, and alike.
 WIDEST = 48
 LONGEST_LOOK = 13
-DIRECTIONS = np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1) if x or y])
-
-_LOWEST_WALL = 2.5  # metres, of a wide building
 
 
 class Borders(NamedTuple):
@@ -49,6 +45,11 @@ class Regions:
         """For each region, its pixels in the mask."""
         return np.bincount(self.labels[mask], minlength=len(self.spans))
 
+    def mean(self, image: np.ndarray) -> np.ndarray:
+        inside = self.labels > 0
+        sums = np.bincount(self.labels[inside], image[inside], len(self.spans))
+        return sums / np.maximum(self.count(inside), 1)
+
     def borders(self, wanted: np.ndarray, look: int) -> Borders:
         """Looks pass over all but the `wanted` pixels, and end unfound after `look` of them."""
         start, end, steps = _look_out(self.labels, wanted, look).T
@@ -69,48 +70,6 @@ class Regions:
 
     def pixels_of(self, chosen: np.ndarray) -> np.ndarray:
         return np.concatenate([[False], chosen[1:]]).take(self.labels)
-
-
-def widened(mask: np.ndarray, pixels: int) -> np.ndarray:
-    return slide(np.maximum, mask, pixels) > 0
-
-
-def count_within(mask: np.ndarray, pixels: int) -> np.ndarray:
-    """How many of the mask's pixels are this near to each."""
-    side, padded = 2 * pixels + 1, np.pad(mask, (pixels + 1, pixels))
-    sums = padded.cumsum(axis=0, dtype=np.int32).cumsum(axis=1, dtype=np.int32)
-    return sums[side:, side:] - sums[:-side, side:] - sums[side:, :-side] + sums[:-side, :-side]
-
-
-def ways_off(plan: Plan, asked: np.ndarray, land: np.ndarray) -> np.ndarray:
-    """For each roof pixel, how many of eight directions lead onto the ground, and how many do not.
-
-    Those that leave the scan, or meet something higher, say nothing.
-    """
-    return _walk_off(np.argwhere(asked), land, plan.lowest)
-
-
-@exact_kernel
-def _walk_off(places: np.ndarray, terrain: np.ndarray, lowest: np.ndarray) -> np.ndarray:
-    ways, (rows, columns) = np.zeros((len(places), 2), np.int64), terrain.shape
-    for n in range(len(places)):
-        for direction in range(len(DIRECTIONS)):
-            dx, dy = DIRECTIONS[direction, 0], DIRECTIONS[direction, 1]
-            x, y, on_ground = places[n, 0], places[n, 1], 0
-            for step in range(WIDEST):
-                i, j = x + dx, y + dy
-                if not (0 <= i < rows and 0 <= j < columns and lowest[i, j] < np.inf):
-                    ways[n, 0] += on_ground > 1
-                    break
-                on_ground += terrain[i, j]
-                if abs(lowest[x, y] - lowest[i, j]) > _LOWEST_WALL or step == WIDEST - 1:
-                    ways[n, 1] += lowest[x, y] > lowest[i, j] or step == WIDEST - 1
-                    break
-                if on_ground == LONGEST_LOOK // 2:
-                    ways[n, 0] += 1
-                    break
-                x, y = i, j
-    return ways
 
 
 @exact_kernel

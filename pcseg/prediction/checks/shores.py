@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcseg.model.roles import TERRAIN
-from pcseg.prediction.checks.regions import DIRECTIONS
+from pcseg.prediction.checks.walks import DIRECTIONS
 from pcseg.prediction.overview import Plan
 from pcseg_plugins.cpu.jit import exact_kernel
 

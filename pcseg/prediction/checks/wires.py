@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from pcseg.prediction.checks.correction import Correction
-from pcseg.prediction.checks.regions import Regions, widened
+from pcseg.prediction.checks.regions import Regions
+from pcseg.prediction.checks.windows import widened
 from pcseg.prediction.overview import Plan
 from pcseg.scene.terrain import slide
 from pcseg_plugins.cpu.jit import exact_kernel
@@ -56,6 +57,7 @@ def _on_a_line(plan: Plan) -> np.ndarray:
     found, clear = (_count(places, tops, others, rises) for others in (tops, clear_tops))
     across = np.roll(found, _HEADINGS // 2, axis=1)
     is_hidden_line = (found >= _FEWEST_HIDDEN) & (across <= _MOST_ACROSS * found)
+    is_hidden_line &= ~widened(plan.holds("building"), 1)[wire, None]  # a ridge or a parapet
     # In mist or a bare crown, chance puts some on a line, but then as many on any other.
     by_chance = np.median(found, axis=1, keepdims=True)
     stands_out = found >= np.minimum(_OVER_CHANCE * by_chance, _BEYOND_CHANCE)
