@@ -63,4 +63,5 @@ def _ledges(plan: Plan) -> np.ndarray:
     )
     leans = patches.mean(widened(plan.rests_on("building"), 1)) > 0.4
     is_doubted = patches.mean(plan.ground_chance) < np.where(leans, 0.85, 0.7)
-    return patches.pixels_of(is_small & is_doubted & (sheer > 0.45 * found) & (level == 0))
+    ledges = patches.pixels_of(is_small & is_doubted & (sheer > 0.45 * found) & (level == 0))
+    return ledges | widened(ledges, 2) & plan.rests_on("building")  # the rest of that roof
