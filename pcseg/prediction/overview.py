@@ -74,21 +74,24 @@ class Overview:
         _weigh(np.ascontiguousarray(logits), holders, blocks, self._weighed, self._chances())
 
     def plan(self, box: Box) -> tuple[Plan, Box]:
-        """And the occupied part of the box, which it covers."""
-        store = self._store
-        lowest, covered = store.raster(self._lowest(), box)
+        """And what it covers: the occupied part of the box, with a block of void around it."""
+
+        def image(values: np.ndarray, empty: float) -> np.ndarray:
+            occupied, _ = self._store.raster(values, box, empty)
+            return np.pad(occupied, PIXELS_PER_BLOCK, constant_values=empty)
+
+        store, lowest = self._store, image(self._lowest(), np.inf)
+        covered = Box.around(store.positions[store.blocks_in(box)]).grown(1)
         role, roles, points = (
-            store.raster(raster(), box, 0)[0]
-            for raster in (self._lowest_role, self._roles, self._terrain_points)
+            image(raster(), 0) for raster in (self._lowest_role, self._roles, self._terrain_points)
         )
         sources = np.arange(lowest.size).reshape(lowest.shape)
         for _ in range(_FILLED_GAP):
             lowest, sources = _grown(lowest, sources)
         ground, bridge = (
-            store.raster(chances, box, 0)[0].take(sources) / np.float32(_CERTAIN)
-            for chances in self._chances()
+            image(chances, 0).take(sources) / np.float32(_CERTAIN) for chances in self._chances()
         )
-        terrain, wire, rest = (store.raster(top, box, -np.inf)[0] for top in self._tops())
+        terrain, wire, rest = (image(top, -np.inf) for top in self._tops())
         return Plan(
             lowest, role.take(sources), ground, bridge, roles, points, terrain, wire, rest,
             store.pixel_size,

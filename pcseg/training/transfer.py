@@ -34,6 +34,7 @@ def inherit(config: Config, base: Checkpoint) -> Config:
         config = config.completed(rehearsal=_REHEARSAL if card.is_airborne else 0)
     else:
         config = config.completed(learning_rate=_LEARNING_RATE)
+    config = config.overridden(network=card.settings | config.network)
     config = config.completed(**fixed, after=card.after)
     differing = [key for key, value in fixed.items() if getattr(config, key) != value]
     differing += ["fields"] * (config.fields is not None and config.fields[: len(names)] != names)

@@ -98,6 +98,32 @@ def test_a_ledge_against_a_house_is_its_roof_if_the_network_doubts_it(checked, d
     assert (codes[ledge] == code).mean() > 0.9 and (codes[~square(14)] == 2).all()
 
 
+def test_a_row_of_houses_with_one_end_in_a_hill_is_no_bank(checked):
+    row, house = (abs(Y) < 6) & (abs(X) < 48), (X // 6).astype(int)
+    roofs = np.random.default_rng(1).uniform(5, 7, 30)[house] + 0.7 * (6 - abs(Y))
+    z = np.maximum(row * roofs, np.clip((-X - 25) * 0.3, 0, 7))
+    codes = checked(z, np.where(row, 6, 2), doubt=np.where(X < -36, 0.15, 0.001))
+    assert (codes[row & (X > -30)] == 6).all()
+
+
+def test_houses_beside_a_bridge_are_no_footbridge(checked):
+    cutting, row = (Y > -45) & (Y < 0), (abs(Y - 10) < 5) & (abs(X) < 70)
+    deck = cutting & (abs(X) < 4)
+    z = row * 7 - (cutting & ~deck) * 4
+    codes = checked(z, np.select([deck, row], [17, 6], 2), rival=17, doubt=0.03)
+    assert (codes[row] == 6).all() and (codes[deck] == 17).all()
+
+
+@pytest.mark.parametrize("scan_edge", [-75, -55])
+def test_no_river_gets_past_a_dike_under_a_thicket_or_round_the_scans_edge(checked, scan_edge):
+    river, dike, from_nadir = Y < 0, (Y >= 0) & (Y < 9), abs(X + 35)
+    kept = ~river | (np.arange(len(X)) % 1000 < 1000 * np.exp((12 - from_nadir) / 6))
+    kept, thicket = kept & (scan_edge < X), dike & (abs(X + 20) < 3)
+    z = np.select([dike, ~river], [2 + thicket, -0.3], 0)
+    codes = checked(z, np.select([river, thicket], [9, 5], 2), kept)
+    assert (codes[river[kept]] == 9).mean() > 0.9 and (codes[(Y > 12)[kept]] == 9).mean() < 0.02
+
+
 def test_a_narrow_span_is_a_footbridge_from_end_to_end(checked):
     path = abs(Y) < 3.5
     z = path * np.clip(6 - X**2 / 500, 0, 6)
@@ -108,8 +134,9 @@ def test_a_narrow_span_is_a_footbridge_from_end_to_end(checked):
 
 def test_a_low_mound_that_is_taken_for_a_building_is_neither_that_nor_ground(checked):
     z = np.clip((12 - np.hypot(X, Y / 2)) * 0.25, 0, 2.5)
-    codes = checked(z, np.where(z > 0.3, 6, 2))
+    codes = checked(z, np.where(z > 0.3, 6, 2), doubt=0.03)
     assert (codes[z > 0.8] == 1).all() and (codes[z == 0] == 2).all()
+    assert (checked(z, np.where(z > 0.3, 6, 2))[z > 0.8] == 6).all()  # a tunnel of foil
 
 
 def test_ground_in_the_middle_of_a_roof_is_building(checked):

@@ -15,6 +15,7 @@ from pcseg.core.progress import SILENT
 from pcseg.core.spill import Spill
 from pcseg.model.checkpoint import Checkpoint
 from pcseg.model.config import Config
+from pcseg.model.finding import find_checkpoint
 from pcseg.runtime.gpu.torch_runner import TorchRunner
 from pcseg.synthetic import generate_scene
 from pcseg.training import sampler
@@ -22,6 +23,7 @@ from pcseg.training.classes import extended_classes
 from pcseg.training.dataset import cache_scan, survey_scans
 from pcseg.training.meanings import settle_meanings
 from pcseg.training.retention import retaining_loss
+from pcseg.training.transfer import inherit
 from scans import write_las, write_ply
 
 QUICK = "batch_cells = 6000\ncrop_cells = 2000\n"
@@ -157,6 +159,13 @@ def test_what_code_1_may_be_follows_from_the_rest_of_the_file(tmp_path, village,
         card.classes
     )
     assert names(np.where(codes == 6, 1, 0)) == {"other"}
+
+
+def test_a_config_may_repeat_some_of_the_old_networks_settings_but_change_none():
+    base = Checkpoint.load(find_checkpoint("aerial"))
+    assert inherit(Config(network={"rises": 8}), base).network == base.card.settings
+    with pytest.raises(pcseg.PcsegError, match="need network"):
+        inherit(Config(network={"rises": 4}), base)
 
 
 def test_a_run_ends_with_before_and_after_and_resumes_alone(cli, refused, village):

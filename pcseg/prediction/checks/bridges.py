@@ -42,8 +42,8 @@ def _footbridges(plan: Plan) -> np.ndarray:
     """Too narrow for a house, and all along it the network thinks of a bridge."""
     raised = plan.rests_on("bridge", "building")
     narrow = raised & ~widened(count_within(raised, 4) > 0.85 * 9**2, 5)
-    decks = narrow & widened(plan.holds("bridge"), _ALONG)
-    decks &= count_within(narrow & (plan.bridge_chance > 0.02), _ALONG) > 120
+    decks = narrow & (count_within(narrow & (plan.bridge_chance > 0.02), _ALONG) > 120)
     decks &= mean_within(plan.bridge_chance, narrow, _ALONG) > 0.1
+    decks &= walked_to(plan, raised, plan.rests_on("bridge"), up=1, down=1, steps=_ALONG)
     ramps = walked_to(plan, raised & (plan.bridge_chance > 0), decks, up=1, down=1, steps=_ALONG)
     return widened(decks | ramps, 1)

@@ -14,7 +14,7 @@ from pcseg.scene.terrain import slide
 _DOUBT = 0.05  # the chance of ground; on a real roof the network gives it far less
 _HIGHEST_MOUND = 4.5  # metres
 _NEAR = 12  # pixels
-_SHORTEST_BANK = 36
+_SHORTEST_BANK = _LONGEST_MOUND = 36
 
 
 class NoBuildings(NamedTuple):
@@ -30,8 +30,11 @@ def no_buildings(plan: Plan, land: np.ndarray) -> NoBuildings:
     gentle = borders.found & (borders.drop < 0.3 + 0.35 * borders.distance)
     slopes = claimed.tally(borders, gentle & land.ravel()[borders.end])
     is_gentle = (slopes > claimed.tally(borders, borders.is_wall)) & (slopes >= 6)
-    is_mound = is_gentle & _stand_free(plan, claimed, land) if is_gentle.any() else is_gentle
-    is_hillside = is_gentle & ~is_mound & (claimed.mean(plan.ground_chance) > _DOUBT)
+    doubt = claimed.mean(plan.ground_chance)
+    is_mound = is_gentle & (doubt > _DOUBT / 5) & (claimed.spans.max(axis=1) < _LONGEST_MOUND)
+    if is_mound.any():
+        is_mound &= _stand_free(plan, claimed, land)
+    is_hillside = is_gentle & ~is_mound & (doubt > _DOUBT)
 
     wide = built & (claimed.labels == 0)
     hillsides, banks = claimed.pixels_of(is_hillside), np.zeros_like(built)
@@ -60,7 +63,8 @@ def _banks(plan: Plan, doubted: np.ndarray, land: np.ndarray) -> np.ndarray:
     crests &= mean_within(ragged(plan, built), built, _NEAR) > 0.45
     entries = walked_to(plan, crests & doubted, land, up=1, down=1, steps=1)
     entries &= count_within(entries, 4) >= 5
-    return walked_to(plan, crests, entries, up=2.5, down=2.5, steps=44)
+    crests &= plan.ground_chance > _DOUBT / 8  # a row of houses is ragged too
+    return walked_to(plan, crests, entries, up=2.5, down=2.5, steps=40)
 
 
 def _stand_free(plan: Plan, claimed: Regions, land: np.ndarray) -> np.ndarray:

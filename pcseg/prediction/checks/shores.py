@@ -64,8 +64,9 @@ def flood(plan: Plan, levels: np.ndarray, pixels: int) -> np.ndarray:
     """Spread the levels of some springs over what lies just under them. Dry pixels have -inf."""
     if not len(springs := np.argwhere(np.isfinite(levels))):
         return levels
-    bed = np.where(plan.rests_on(*TERRAIN), plan.lowest, np.float32(np.nan))
-    bed[plan.rests_on("building")] = np.inf
+    bed = np.where(
+        plan.rests_on(*TERRAIN), plan.lowest, np.float32(np.inf)
+    )  # a gap may hide a dike
     return _spread(springs, levels.astype(np.float32), bed, pixels)
 
 
@@ -89,7 +90,7 @@ def _spread(front: np.ndarray, levels: np.ndarray, bed: np.ndarray, steps: int) 
         front, wet = np.empty((count, 2), np.int64), 0
         for n in range(count):
             i, j = offered[n, 0], offered[n, 1]
-            if not (bed[i, j] > offers[i, j] or bed[i, j] < offers[i, j] - _BANK):  # or is NaN
+            if offers[i, j] - _BANK <= bed[i, j] <= offers[i, j]:
                 levels[i, j], front[wet, 0], front[wet, 1], wet = offers[i, j], i, j, wet + 1
         front = front[:wet]
     return levels
