@@ -249,6 +249,12 @@ def test_a_deck_that_meets_no_road_is_no_bridge(checked):
     assert (codes[deck] == 17).all() and not (codes[roof] == 17).any()
 
 
+def test_a_deck_is_whole_if_the_network_also_thinks_of_a_bridge_for_the_rest_of_it(checked):
+    deck = (abs(X) < 15) & (abs(Y) < 9)
+    z, said = np.where(deck | (abs(X) > 15), 0, -5), np.select([deck & (X < -9), deck], [17, 6], 2)
+    assert (checked(z, said, rival=17, doubt=0.1)[deck] == 17).all()
+
+
 def test_the_corner_of_a_roof_that_meets_a_hillside_is_no_bridge(checked):
     roof = square(12)
     z = np.where(roof, 3, np.clip(-X / 4, -3, 3))

@@ -33,7 +33,8 @@ def bridges(plan: Plan) -> Iterator[Correction]:
     share = spans.count(real) / np.maximum(spans.count(spans.labels > 0), 1)
     borders = spans.borders(plan.rests_on(*TERRAIN), look=3)
     beside_water = spans.tally(borders, plan.rests_on("water").ravel()[borders.end]) > 3
-    is_bridge = (share > 0.3) | ((share > 0.03) & beside_water)
+    is_rest_doubted = spans.mean(np.where(real, 0, plan.bridge_chance)) > 0.03 * (1 - share)
+    is_bridge = (share > 0.3) | (share > 0.03) & beside_water | (share > 0.15) & is_rest_doubted
     yield Correction(spans.pixels_of(is_bridge), ("building",), "bridge")
     yield Correction(spans.pixels_of(~is_bridge), ("bridge",), "building")
 
