@@ -86,7 +86,7 @@ def test_averaged_passes_depend_less_on_the_grid_and_are_as_seamless(cli, villag
     scan = write_las(Path("a.las"), village)
     turned = write_las(Path("b.las"), village, xyz=village.xyz[:, [1, 0, 2]] + 3.3)
     one, four = labels(scan), labels(scan, "--tta", 4)
-    assert (four != labels(turned, "--tta", 4)).sum() < 0.9 * (one != labels(turned)).sum()
+    assert (four != labels(turned, "--tta", 4)).sum() < 0.8 * (one != labels(turned)).sum()
     assert (four == labels(scan, "--tta", 4, "--tile-size", 60)).mean() > 0.998
 
 
